@@ -104,6 +104,7 @@
         <configuration>
           <failIfNoTests>true</failIfNoTests>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+          <systemPropertyVariables><build.folder>${project.build.directory}</build.folder></systemPropertyVariables>
         </configuration>
       </plugin>
       <plugin>
