@@ -1,0 +1,42 @@
+package dev.secondwind.bench;
+
+import dev.secondwind.rig.Rabbit;
+import java.util.List;
+
+/** The entry point of bin/bench. A missed target is printed; only wrong counts or bad options fail the command. */
+public final class Bench {
+
+    /** The first is the default. */
+    static final List<Suite> SUITES = List.of(new FailuresSuite(), new StormSuite());
+
+    private Bench() {}
+
+    public static void main(String[] arguments) throws Exception {
+        if (List.of(arguments).contains("--help")) {
+            System.out.print(Options.usage());
+            return;
+        }
+        Options options;
+        try {
+            options = Options.parse(List.of(arguments));
+        } catch (IllegalArgumentException e) {
+            System.err.println(e.getMessage() + " See bin/bench --help.");
+            System.exit(2);
+            return;
+        }
+        try (Rabbit rabbit = Rabbit.start()) {
+            System.out.printf(
+                    "RabbitMQ %s, Java %s, %d cores (%s)%n",
+                    rabbit.version(),
+                    System.getProperty("java.version"),
+                    Runtime.getRuntime().availableProcessors(),
+                    System.getProperty("os.arch"));
+            for (Suite suite : options.suites()) {
+                System.out.printf("%n== %s: %s%n", suite.name(), suite.description());
+                rabbit.management().createVhost(suite.name());
+                suite.run(rabbit, suite.name(), options);
+                rabbit.management().deleteVhost(suite.name());
+            }
+        }
+    }
+}

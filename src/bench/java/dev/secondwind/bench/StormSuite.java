@@ -1,0 +1,75 @@
+package dev.secondwind.bench;
+
+import dev.secondwind.rig.Client;
+import dev.secondwind.rig.Rabbit;
+import java.lang.management.ManagementFactory;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+
+final class StormSuite implements Suite {
+
+    private static final int MESSAGES = 1_000_000;
+    private static final int HEAP_MEGABYTES = 128;
+
+    @Override
+    public String name() {
+        return "storm";
+    }
+
+    @Override
+    public String description() {
+        return "%,d failing messages pass through the starter in a %d MB heap".formatted(MESSAGES, HEAP_MEGABYTES);
+    }
+
+    @Override
+    public void run(Rabbit rabbit, String vhost, Options options) throws Exception {
+        System.out.println(options.settings());
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx" + HEAP_MEGABYTES + "m",
+                "-XX:+ExitOnOutOfMemoryError",
+                "-Dlogback.configurationFile=" + System.getProperty("logback.configurationFile"),
+                "-cp",
+                System.getProperty("java.class.path"),
+                StormSuite.class.getName(),
+                String.valueOf(rabbit.amqpPort()),
+                vhost));
+        command.addAll(options.arguments());
+        Process small = new ProcessBuilder(command).inheritIO().start();
+        Runtime.getRuntime().addShutdownHook(new Thread(small::destroyForcibly));
+        if (small.waitFor() != 0) {
+            throw new IllegalStateException("Target MISSED: the storm's JVM exited with " + small.exitValue());
+        }
+    }
+
+    /** The small JVM. Its arguments are the broker's port, the virtual host, and the benchmark's own. */
+    public static void main(String[] arguments) throws Exception {
+        int port = Integer.parseInt(arguments[0]);
+        String vhost = arguments[1];
+        Options options = Options.parse(List.of(arguments).subList(2, arguments.length));
+        int messages = options.messages().orElse(MESSAGES);
+        try (Client client = new Client(port, vhost)) {
+            Lane lane = new Lane(port, vhost, client, options, Results.STARTER, new Meter());
+            try (Worker worker = Peers.starter(lane)) {
+                double before = liveMegabytes();
+                FlightRecording.around(options, () -> {
+                    Duration time = lane.drain(worker, Load.ALL, messages);
+                    System.out.printf(
+                            "%,d messages in %.1f s: %,.0f msg/s%n",
+                            messages, time.toMillis() / 1e3, messages * 1e9 / time.toNanos());
+                });
+                System.out.printf("Live heap: %.0f MB before, %.0f MB after%n", before, liveMegabytes());
+            }
+        }
+        if (messages >= MESSAGES) {
+            System.out.printf("Target met: every copy was stored, within %d MB%n", HEAP_MEGABYTES);
+        }
+    }
+
+    private static double liveMegabytes() {
+        ManagementFactory.getMemoryMXBean().gc();
+        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed() / (1024.0 * 1024);
+    }
+}
