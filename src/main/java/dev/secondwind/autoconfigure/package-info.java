@@ -1,0 +1,5 @@
+/** Properties and wiring. */
+@NullMarked
+package dev.secondwind.autoconfigure;
+
+import org.jspecify.annotations.NullMarked;

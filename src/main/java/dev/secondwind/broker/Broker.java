@@ -1,0 +1,110 @@
+package dev.secondwind.broker;
+
+import dev.secondwind.publish.Publisher;
+import dev.secondwind.publish.Threads;
+import dev.secondwind.topology.Topology;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledExecutorService;
+import org.jspecify.annotations.Nullable;
+import org.springframework.amqp.rabbit.connection.ConnectionFactory;
+import org.springframework.amqp.rabbit.connection.ConnectionListener;
+
+/** One virtual host, as reached through one of the application's connection factories. */
+public final class Broker {
+
+    /** Finds what was deleted while nothing used it, such as the queue of a group that is offline. */
+    private static final Duration PATROL_INTERVAL = Duration.ofSeconds(10);
+
+    private static final Duration DRAIN_LIMIT = Duration.ofSeconds(5);
+
+    private final ConnectionFactory factory;
+    private final Topology topology;
+    private final ConnectionListener onConnect;
+    private final Set<Runnable> beforeClose = ConcurrentHashMap.newKeySet();
+    private volatile @Nullable Running running;
+
+    private record Running(Publisher publisher, ScheduledExecutorService acks, ScheduledExecutorService patrol) {}
+
+    Broker(ConnectionFactory factory, Topology topology) {
+        this.factory = factory;
+        this.topology = topology;
+        this.onConnect = connection -> {
+            if (running != null && connection != null) {
+                topology.onConnect(connection);
+            }
+        };
+        factory.addConnectionListener(onConnect);
+    }
+
+    public ConnectionFactory factory() {
+        return factory;
+    }
+
+    public Topology topology() {
+        return topology;
+    }
+
+    public Publisher publisher() {
+        return running().publisher();
+    }
+
+    /** The thread that sends delayed acks. Its tasks may block on nothing but this broker's consuming connection. */
+    public ScheduledExecutorService acks() {
+        return running().acks();
+    }
+
+    /** For each queue that messages are stuck in front of, why. */
+    public Map<String, String> troubles() {
+        Running now = running;
+        return now == null ? Map.of() : now.publisher().troubles();
+    }
+
+    /** Runs the task at shutdown, after the last confirm and before the connection closes; returns how to call that off. */
+    public Runnable beforeClose(Runnable task) {
+        beforeClose.add(task);
+        return () -> beforeClose.remove(task);
+    }
+
+    /** Threads start on first use, and again after a stop, as a context can be paused and restarted. */
+    void start() {
+        running();
+    }
+
+    void stop() {
+        Running stopping = running;
+        if (stopping != null) {
+            stopping.patrol().shutdownNow();
+            Threads.waitWhile(stopping.publisher()::isFlowing, DRAIN_LIMIT);
+            beforeClose.forEach(Runnable::run);
+            running = null;
+            stopping.publisher().close();
+            stopping.acks().shutdownNow();
+        }
+    }
+
+    void destroy() {
+        stop();
+        factory.removeConnectionListener(onConnect);
+    }
+
+    private Running running() {
+        Running now = running;
+        return now != null ? now : startRunning();
+    }
+
+    private synchronized Running startRunning() {
+        Running now = running;
+        if (now == null) {
+            now = new Running(
+                    new Publisher(factory, topology::repair),
+                    Threads.single("secondwind-acks"),
+                    Threads.single("secondwind-patrol"));
+            Threads.every(now.patrol(), PATROL_INTERVAL, topology::repairAll);
+            running = now;
+        }
+        return now;
+    }
+}

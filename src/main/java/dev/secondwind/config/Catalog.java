@@ -1,0 +1,84 @@
+package dev.secondwind.config;
+
+import dev.secondwind.config.Layers.Layer;
+import dev.secondwind.topology.Subscription;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
+import org.springframework.core.env.Environment;
+
+/** The application's whole configuration, checked once at start-up. */
+public final class Catalog {
+
+    private final boolean declare;
+    private final Settings defaults;
+    private final Map<String, Entry> entries = new LinkedHashMap<>();
+
+    public Catalog(Environment environment) {
+        Collection<String> names = Keys.checkAndListConsumers(environment);
+        Binder binder = Binder.get(environment);
+        this.declare = binder.bind("secondwind.declare", Boolean.class).orElseGet(() -> true);
+        Layers base = new Layers(List.of(
+                new Layer("secondwind.defaults", binder.bindOrCreate("secondwind.defaults", RetryProperties.class))));
+        this.defaults = Settings.of(base, "");
+        Entry.queueType(base);
+        for (String name : names) {
+            String prefix = "secondwind.consumers" + (name.contains(".") ? "[" + name + "]" : "." + name);
+            ConsumerProperties typed = binder.bindOrCreate(
+                    ConfigurationPropertyName.adapt(prefix, '.'),
+                    org.springframework.boot.context.properties.bind.Bindable.of(ConsumerProperties.class),
+                    null);
+            Entry entry = Entry.of(name, new Layer(prefix, typed), base);
+            Entry twin = entries.put(entry.queue(), entry);
+            if (twin != null) {
+                throw Layers.invalid(
+                        prefix,
+                        entry.queue(),
+                        "%s is about the same queue. Merge the two"
+                                .formatted(twin.settings().source()));
+            }
+            entry.settings().route(entry.queue(), entry.settings().policy(false));
+        }
+    }
+
+    public boolean declares() {
+        return declare;
+    }
+
+    public Settings settings(String queue) {
+        Entry entry = entries.get(queue);
+        return entry == null ? defaults : entry.settings();
+    }
+
+    public Collection<Entry> entries() {
+        return entries.values();
+    }
+
+    public @Nullable Subscription subscription(String queue) {
+        Entry entry = entries.get(queue);
+        return entry == null ? null : entry.subscription();
+    }
+
+    public List<Subscription> subscriptions() {
+        return entries.values().stream()
+                .map(Entry::subscription)
+                .filter(Objects::nonNull)
+                .toList();
+    }
+
+    /** Whether the queue has an entry that sends its dead letters to the given queue. */
+    public boolean parksIn(String queue, String deadLetterQueue) {
+        Entry entry = entries.get(queue);
+        return entry != null
+                && entry.settings()
+                        .route(queue, entry.settings().policy(true))
+                        .deadLetters()
+                        .queue()
+                        .equals(deadLetterQueue);
+    }
+}

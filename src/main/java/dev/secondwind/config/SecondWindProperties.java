@@ -1,0 +1,48 @@
+package dev.secondwind.config;
+
+import java.util.LinkedHashMap;
+import java.util.Map;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.NestedConfigurationProperty;
+
+/** Everything under {@code secondwind}, as typed. IDE metadata is generated from it. */
+@ConfigurationProperties("secondwind")
+public class SecondWindProperties {
+
+    /** Whether the starter does anything at all. */
+    private boolean enabled = true;
+
+    /** Whether to declare queues, exchanges and bindings. Turn it off where the broker user may not. */
+    private boolean declare = true;
+
+    /** Settings for every listener on a durable, named queue. */
+    @NestedConfigurationProperty
+    private final RetryProperties defaults = new RetryProperties();
+
+    /** Groups to declare, and queues with settings of their own, by a name of your choice. */
+    private final Map<String, ConsumerProperties> consumers = new LinkedHashMap<>();
+
+    public boolean isEnabled() {
+        return enabled;
+    }
+
+    public void setEnabled(boolean enabled) {
+        this.enabled = enabled;
+    }
+
+    public boolean isDeclare() {
+        return declare;
+    }
+
+    public void setDeclare(boolean declare) {
+        this.declare = declare;
+    }
+
+    public RetryProperties getDefaults() {
+        return defaults;
+    }
+
+    public Map<String, ConsumerProperties> getConsumers() {
+        return consumers;
+    }
+}

@@ -1,0 +1,256 @@
+package dev.secondwind.consume;
+
+import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.ShutdownSignalException;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides when the deliveries of one channel are acknowledged.
+ *
+ * <p>A delivery is <em>open</em> until the container acks it, which makes it <em>done</em>, or until we <em>hold</em>
+ * it while its copy is on the way. No ack of the container's, cumulative or not, reaches a held tag. Done tags go out
+ * merged: one cumulative ack covers all that lie before the first open or held one.
+ *
+ * <p>{@code sending} keeps the frames in order, and is taken before {@code state}, which is never held across I/O.
+ */
+final class AckGate<T> {
+
+    private static final Log log = LogFactory.getLog(AckGate.class);
+
+    /** How long acks gather. After a quiet spell of this length, the first one goes at once. */
+    private static final long GATHER_NANOS = Long.getLong("sw.gather", 1_000_000);
+
+    /** How long done tags wait behind a held one, whose confirm usually lets one frame cover them all. */
+    static final long PATIENCE_NANOS = Long.getLong("sw.patience", 20_000_000);
+
+    /** Acks go out once they would give back this fraction of the free prefetch. */
+    private static final int SHARE = Integer.getInteger("sw.div", 4);
+
+    /** Runs a task later, on another thread. */
+    interface Timer {
+        void after(long nanos, Runnable task);
+    }
+
+    private final Channel channel;
+    private final boolean transacted;
+    private final Timer timer;
+    private final LongSupplier clock;
+    private final ReentrantLock sending = new ReentrantLock();
+    private final ReentrantLock state = new ReentrantLock();
+    private final NavigableMap<Long, T> open = new TreeMap<>();
+    private final NavigableMap<Long, Long> heldSince = new TreeMap<>();
+    private final NavigableMap<Long, Optional<T>> done = new TreeMap<>();
+
+    private int prefetch;
+    private long lastTag;
+    private long lastFlush;
+    private boolean timerSet;
+    private boolean flushQueued;
+
+    /** False once tags went to someone else on this channel, as a cumulative ack would settle theirs too. */
+    private boolean mergeable = true;
+
+    /** @param channel the real channel: a cached one reopens unseen and would send stale tags */
+    AckGate(Channel channel, boolean transacted, Timer timer, LongSupplier clock) {
+        this.channel = channel;
+        this.transacted = transacted;
+        this.timer = timer;
+        this.clock = clock;
+        this.lastFlush = clock.getAsLong() - GATHER_NANOS;
+    }
+
+    void prefetch(int count) {
+        locked(() -> prefetch = count);
+    }
+
+    void arrived(long tag, T delivery) {
+        locked(() -> {
+            mergeable &= lastTag == 0 || tag == lastTag + 1;
+            lastTag = tag;
+            return open.put(tag, delivery);
+        });
+    }
+
+    @Nullable
+    T find(long tag) {
+        return locked(() -> open.get(tag));
+    }
+
+    /** The open deliveries that an ack or a nack with these arguments means. */
+    List<T> find(long tag, boolean multiple) {
+        return locked(() -> List.copyOf(range(tag, multiple).values()));
+    }
+
+    /** Returns the deliveries that this finishes. */
+    List<T> ack(long tag, boolean multiple) {
+        List<T> finished = new ArrayList<>(1);
+        boolean now = locked(() -> {
+            Map<Long, T> acked = range(tag, multiple);
+            if (acked.isEmpty()) {
+                return false;
+            }
+            acked.forEach((each, delivery) -> {
+                done.put(each, Optional.of(delivery));
+                finished.add(delivery);
+            });
+            acked.clear();
+            return !transacted && isDue();
+        });
+        if (now) {
+            flush(false);
+        }
+        return finished;
+    }
+
+    /** Returns false if the delivery is settled or held already. */
+    boolean hold(long tag) {
+        return locked(() -> open.remove(tag) != null && heldSince.put(tag, clock.getAsLong()) == null);
+    }
+
+    /** Makes a held delivery open again. */
+    void reopen(long tag, T delivery) {
+        locked(() -> heldSince.remove(tag) != null && open.put(tag, delivery) == null);
+    }
+
+    /** Lets a held delivery be acked. Does no I/O, so a connection's thread may call it. */
+    void release(long tag) {
+        locked(() -> {
+            if (heldSince.remove(tag) != null) {
+                done.put(tag, Optional.empty());
+                if (!transacted && !flushQueued) {
+                    flushQueued = true;
+                    timer.after(0, () -> {
+                        locked(() -> flushQueued = false);
+                        flush(false);
+                    });
+                }
+            }
+            return true;
+        });
+    }
+
+    /** Really rejects an open or held delivery. */
+    void reject(long tag, boolean requeue) {
+        sending.lock();
+        try {
+            if (locked(() -> open.remove(tag) != null || heldSince.remove(tag) != null)) {
+                channel.basicReject(tag, requeue);
+            }
+        } catch (IOException | ShutdownSignalException e) {
+            lost(e);
+        } finally {
+            sending.unlock();
+        }
+    }
+
+    /** A rollback undoes the container's acks. Those of stored copies wait for the next commit. */
+    void rolledBack() {
+        locked(() -> {
+            done.forEach((tag, delivery) -> delivery.ifPresent(undone -> open.put(tag, undone)));
+            return done.values().removeIf(Optional::isPresent);
+        });
+    }
+
+    /** The broker has taken every unacked delivery back. */
+    void forget() {
+        locked(() -> {
+            open.clear();
+            heldSince.clear();
+            done.clear();
+            return true;
+        });
+    }
+
+    /** @param everything whether to send even those acks that could still be merged */
+    void flush(boolean everything) {
+        sending.lock();
+        try {
+            List<Long> single = new ArrayList<>();
+            long cumulative = locked(() -> take(everything, single));
+            if (cumulative > 0) {
+                channel.basicAck(cumulative, true);
+            }
+            for (long tag : single) {
+                channel.basicAck(tag, false);
+            }
+        } catch (IOException | ShutdownSignalException e) {
+            lost(e);
+        } finally {
+            sending.unlock();
+        }
+    }
+
+    private long take(boolean everything, List<Long> single) {
+        long now = clock.getAsLong();
+        lastFlush = now;
+        long firstOpen = open.isEmpty() ? Long.MAX_VALUE : open.firstKey();
+        Map.Entry<Long, Long> firstHeld = heldSince.firstEntry();
+        long barrier = mergeable ? Math.min(firstOpen, firstHeld == null ? Long.MAX_VALUE : firstHeld.getKey()) : 0;
+        NavigableMap<Long, Optional<T>> before = done.headMap(barrier, false);
+        long cumulative = before.isEmpty() ? 0 : before.lastKey();
+        before.clear();
+        if (!everything
+                && firstHeld != null
+                && firstHeld.getKey() == barrier
+                && now - firstHeld.getValue() < PATIENCE_NANOS) {
+            if (!done.isEmpty()) {
+                setTimer();
+            }
+        } else {
+            single.addAll(done.keySet());
+            done.clear();
+        }
+        return cumulative;
+    }
+
+    /** Whether the broker is about to run out of credit, or has heard nothing for a while. Otherwise sets the timer. */
+    private boolean isDue() {
+        int credit = (prefetch == 0 ? 2_000 : prefetch) - heldSince.size();
+        if (done.size() * SHARE >= credit || clock.getAsLong() - lastFlush >= GATHER_NANOS) {
+            return true;
+        }
+        setTimer();
+        return false;
+    }
+
+    private void setTimer() {
+        if (!timerSet) {
+            timerSet = true;
+            timer.after(GATHER_NANOS, () -> {
+                locked(() -> timerSet = false);
+                flush(false);
+            });
+        }
+    }
+
+    private Map<Long, T> range(long tag, boolean multiple) {
+        // In AMQP, a cumulative tag of 0 means everything.
+        return multiple ? open.headMap(tag == 0 ? Long.MAX_VALUE : tag, true) : open.subMap(tag, true, tag, true);
+    }
+
+    private void lost(Exception e) {
+        log.debug("The channel closed before its acks were sent, so the broker delivers those messages again", e);
+        forget();
+    }
+
+    private <R extends @Nullable Object> R locked(Supplier<R> action) {
+        state.lock();
+        try {
+            return action.get();
+        } finally {
+            state.unlock();
+        }
+    }
+}

@@ -1,0 +1,133 @@
+package dev.secondwind.consume;
+
+import dev.secondwind.envelope.Copier;
+import dev.secondwind.envelope.Raw;
+import dev.secondwind.policy.Decision;
+import dev.secondwind.publish.Destination;
+import dev.secondwind.publish.Parcel;
+import dev.secondwind.publish.Refusal;
+import dev.secondwind.publish.Threads;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** The copies of one held delivery. The original is released when the last of them is stored, and never before. */
+final class Handover {
+
+    private final Delivery delivery;
+    private final Line line;
+    private final @Nullable Decision decision;
+    private final AtomicInteger unstored = new AtomicInteger(1);
+
+    /** Set when the broker takes the original another way, so that the copies are withdrawn. */
+    private volatile boolean calledOff;
+
+    private volatile boolean over;
+
+    /** @param decision null where the message is only moved, with no attempt made */
+    Handover(Delivery delivery, @Nullable Decision decision) {
+        this.decision = decision;
+        this.delivery = delivery;
+        this.line = delivery.line;
+        line.handovers.incrementAndGet();
+    }
+
+    Handover copy(Destination destination, Raw content) {
+        return copy(destination, content, null);
+    }
+
+    /** @param ifMissing where it goes if the destination does not exist, and is not ours to declare */
+    Handover copy(Destination destination, Raw content, @Nullable Destination ifMissing) {
+        unstored.incrementAndGet();
+        line.broker.publisher().publish(new Copy(destination, content, ifMissing));
+        return this;
+    }
+
+    /** No more copies follow. A transacted consumer waits here, as its commit has to carry the ack. */
+    void finish() {
+        stored();
+        if (line.transacted) {
+            await();
+        }
+    }
+
+    void await() {
+        // At shutdown it stays held, and the broker takes it back.
+        Threads.waitWhile(() -> !over && !line.isClosing(), Duration.ofDays(1));
+    }
+
+    private void stored() {
+        if (unstored.decrementAndGet() == 0) {
+            line.gate.release(delivery.tag);
+            if (decision != null) {
+                delivery.covered().settled(delivery, decision);
+            }
+            line.handovers.decrementAndGet();
+            over = true;
+        }
+    }
+
+    private final class Copy implements Parcel {
+        private final Destination destination;
+        private final @Nullable Destination ifMissing;
+        private volatile Raw content;
+
+        Copy(Destination destination, Raw content, @Nullable Destination ifMissing) {
+            this.destination = destination;
+            this.content = content;
+            this.ifMissing = ifMissing;
+        }
+
+        @Override
+        public Destination destination() {
+            return destination;
+        }
+
+        /** Once the channel has closed, the broker has the original back, and a copy would be a duplicate. */
+        @Override
+        public @Nullable Raw content() {
+            return line.channel.isOpen() && !calledOff ? content : null;
+        }
+
+        @Override
+        public void stored() {
+            Duration wait = line.broker.topology().untilDurable(destination.queue());
+            if (wait.isZero()) {
+                Handover.this.stored();
+            } else {
+                Threads.after(line.broker.acks(), wait, Handover.this::stored);
+            }
+        }
+
+        @Override
+        public boolean refused(Refusal refusal) {
+            if (refusal.kind() == Refusal.Kind.UNROUTABLE && ifMissing != null) {
+                line.broker.publisher().publish(new Copy(ifMissing, content, null));
+                return false;
+            }
+            if (refusal.kind() == Refusal.Kind.UNACCEPTABLE) {
+                if (content.properties().getUserId() != null) {
+                    content = Copier.anonymous(content);
+                } else if (delivery.covered().hasOurDeadLetterExchange()) {
+                    callOff(refusal);
+                    return false;
+                }
+            }
+            return true;
+        }
+    }
+
+    /** The broker's own dead-lettering has no size limit. */
+    private synchronized void callOff(Refusal refusal) {
+        if (!calledOff) {
+            calledOff = true;
+            delivery.covered().log().uncopyable(delivery, refusal.detail());
+            Threads.after(line.broker.acks(), Duration.ZERO, () -> {
+                line.gate.reject(delivery.tag, false);
+                delivery.covered().settled(delivery, new Decision.Park(Decision.Reason.OVERSIZED));
+                line.handovers.decrementAndGet();
+                over = true;
+            });
+        }
+    }
+}

@@ -1,0 +1,113 @@
+package dev.secondwind.consume;
+
+import com.rabbitmq.client.Channel;
+import dev.secondwind.broker.Broker;
+import dev.secondwind.envelope.Copier;
+import dev.secondwind.publish.Threads;
+import java.time.Duration;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.springframework.amqp.AmqpException;
+import org.springframework.amqp.AmqpRejectAndDontRequeueException;
+
+/** One real channel of a container: its gate, and what a nack on it means. */
+final class Line {
+
+    private static final Duration DRAIN_LIMIT = Duration.ofSeconds(3);
+
+    final Attachment attachment;
+    final Broker broker;
+    final Channel channel;
+    final AckGate<Delivery> gate;
+    final Copier copier;
+    final boolean transacted;
+
+    /** Copies that are on their way. */
+    final AtomicInteger handovers = new AtomicInteger();
+
+    /** The last tag that we took over during a call. The other parts of a producer's batch share it. */
+    volatile long takenOver;
+
+    /** Set once an ordered delivery is left for the next consumer: no later one may run before it. */
+    volatile boolean halted;
+
+    /** Whether the transaction being rolled back has a known culprit, so that its other deliveries are blameless. */
+    volatile boolean blamed;
+
+    Line(Attachment attachment, Broker broker, Channel channel, boolean transacted) {
+        this.attachment = attachment;
+        this.broker = broker;
+        this.channel = channel;
+        this.transacted = transacted;
+        ScheduledExecutorService acks = broker.acks();
+        this.gate = new AckGate<>(
+                channel,
+                transacted,
+                (nanos, task) -> Threads.after(acks, Duration.ofNanos(nanos), task),
+                System::nanoTime);
+        this.copier = new Copier(
+                attachment.instance(),
+                broker.factory().getUsername(),
+                channel.getConnection().getFrameMax());
+        Runnable callOff = broker.beforeClose(this::drain);
+        channel.addShutdownListener(signal -> {
+            gate.forget();
+            callOff.run();
+        });
+    }
+
+    void ack(long tag, boolean multiple) {
+        for (Delivery delivery : gate.ack(tag, multiple)) {
+            if (delivery.queue != null) {
+                delivery.queue.succeeded(delivery);
+            }
+        }
+    }
+
+    /** Every way of saying no to a message that the listener has had is a failed attempt. */
+    void nack(long tag, boolean multiple, boolean requeue) {
+        for (Delivery delivery : gate.find(tag, multiple)) {
+            Throwable failure = delivery.failure;
+            if (delivery.queue == null || !delivery.called || (transacted && blamed && failure == null)) {
+                gate.reject(delivery.tag, requeue || delivery.queue != null);
+            } else if (Thread.currentThread().equals(delivery.caller)) {
+                delivery.nack = requeue;
+                gate.hold(delivery.tag);
+            } else if (failure != null) {
+                delivery.queue.fail(delivery, failure);
+            } else if (transacted && !attachment.isManual()) {
+                delivery.queue.fail(
+                        delivery, new AmqpException("The transaction failed to commit, or was marked for rollback"));
+            } else if (attachment.isManual() || !multiple || delivery.tag == tag) {
+                delivery.queue.fail(delivery, nacked(requeue, null));
+            } else {
+                // It succeeded, and only shares the cumulative nack of a later one.
+                ack(delivery.tag, false);
+            }
+        }
+    }
+
+    /** What a listener's nack stands for, given the exception that followed it, if any. */
+    static Throwable nacked(boolean requeue, @Nullable Throwable thrown) {
+        if (requeue) {
+            return thrown != null ? thrown : new AmqpException("The listener nacked the message");
+        }
+        return new AmqpRejectAndDontRequeueException("The listener rejected the message", thrown);
+    }
+
+    /** Whether it is too late to count a failure: the broker has the message back, or soon will. */
+    boolean isClosing() {
+        return !channel.isOpen() || !attachment.isActive();
+    }
+
+    /** Gives copies on their way a moment, so that a clean shutdown makes no duplicates. */
+    void drain() {
+        Threads.waitWhile(
+                () -> handovers.get() > 0 && channel.isOpen(),
+                broker.troubles().isEmpty() ? DRAIN_LIMIT : DRAIN_LIMIT.dividedBy(3));
+        if (!transacted) {
+            gate.flush(true);
+        }
+    }
+}

@@ -1,0 +1,5 @@
+/** The listener advice and the ack gate. */
+@NullMarked
+package dev.secondwind.consume;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,81 @@
+package dev.secondwind.deadletter;
+
+import dev.secondwind.DeadLetterHandler;
+import dev.secondwind.broker.Broker;
+import dev.secondwind.consume.ConsumerObserver;
+import dev.secondwind.consume.CoveredQueue;
+import dev.secondwind.publish.Threads;
+import dev.secondwind.topology.Route;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.context.SmartLifecycle;
+
+/** Consumes the error queue of each queue that this application listens to, and calls the handlers. */
+public final class Alerts implements SmartLifecycle, ConsumerObserver {
+
+    private static final Duration RECONNECT_INTERVAL = Duration.ofSeconds(1);
+    private static final Duration STOP_LIMIT = Duration.ofSeconds(5);
+
+    private final Supplier<Map<String, DeadLetterHandler>> handlers;
+    private final Map<List<Object>, ErrorQueue> queues = new ConcurrentHashMap<>();
+    private volatile @Nullable Running running;
+
+    private record Running(
+            Map<String, DeadLetterHandler> handlers,
+            ScheduledExecutorService calls,
+            ScheduledExecutorService connects) {}
+
+    /** @param handlers by bean name, in the order of their calls */
+    public Alerts(Supplier<Map<String, DeadLetterHandler>> handlers) {
+        this.handlers = handlers;
+    }
+
+    @Override
+    public void covered(CoveredQueue queue) {
+        Broker broker = queue.broker();
+        Route route = queue.route();
+        queues.computeIfAbsent(
+                List.of(broker, route.alerts()), key -> new ErrorQueue(broker, route.queue(), route.alerts()));
+        Running now = running;
+        if (now != null) {
+            Threads.after(now.connects(), Duration.ZERO, () -> connect(now));
+        }
+    }
+
+    @Override
+    public void start() {
+        Running now = new Running(
+                handlers.get(), Threads.single("secondwind-alerts"), Threads.single("secondwind-alerts-connect"));
+        running = now;
+        Threads.after(now.connects(), Duration.ZERO, () -> connect(now));
+        Threads.every(now.connects(), RECONNECT_INTERVAL, () -> connect(now));
+    }
+
+    @Override
+    public void stop() {
+        Running stopping = running;
+        running = null;
+        if (stopping != null) {
+            stopping.connects().shutdownNow();
+            queues.values().forEach(ErrorQueue::pause);
+            stopping.calls().shutdown();
+            Threads.waitWhile(() -> !stopping.calls().isTerminated(), STOP_LIMIT);
+            stopping.calls().shutdownNow();
+            queues.values().forEach(ErrorQueue::close);
+        }
+    }
+
+    @Override
+    public boolean isRunning() {
+        return running != null;
+    }
+
+    private void connect(Running now) {
+        queues.values().forEach(queue -> queue.connect(now.handlers(), now.calls()));
+    }
+}

@@ -1,0 +1,80 @@
+package dev.secondwind.envelope;
+
+import com.rabbitmq.client.LongString;
+import dev.secondwind.SecondWindHeaders;
+import java.util.Set;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** The names of the stored headers, and reading values that anyone may have written. */
+final class Headers {
+
+    static final String PREFIX = "secondwind-";
+    static final String ATTEMPT = SecondWindHeaders.ATTEMPT;
+    static final String QUEUE = SecondWindHeaders.QUEUE;
+    static final String HISTORY = "secondwind-history";
+    static final String EXCHANGE = "secondwind-exchange";
+    static final String ROUTING_KEY = "secondwind-routing-key";
+    static final String SINCE = "secondwind-since";
+    static final String DUE = "secondwind-due";
+    static final String EXPIRATION = "secondwind-expiration";
+    static final String USER_ID = "secondwind-user-id";
+    static final String CC = "secondwind-cc";
+    static final String PACKED = "secondwind-packed";
+
+    /** Marks a dead letter, so that one which comes back to its queue is known as a replay. */
+    static final String DLQ = "secondwind-dlq";
+
+    static final String REASON = "secondwind-reason";
+    static final String EXCEPTION = "secondwind-exception";
+    static final String APPLICATION = "secondwind-application";
+    static final String HOST = "secondwind-host";
+    static final String FAILED_AT = "secondwind-failed-at";
+    static final String HANDLED = "secondwind-handled";
+    static final String HANDLER_ROUNDS = "secondwind-handler-rounds";
+
+    static final String EXCEPTION_MESSAGE = "x-exception-message";
+    static final String STACK_TRACE = "x-exception-stacktrace";
+    static final String ORIGINAL_EXCHANGE = "x-original-exchange";
+    static final String ORIGINAL_ROUTING_KEY = "x-original-routingKey";
+
+    static final String DEATH = "x-death";
+    static final String DELIVERY_COUNT = "x-delivery-count";
+
+    private static final Set<String> SPRINGS =
+            Set.of(EXCEPTION_MESSAGE, STACK_TRACE, ORIGINAL_EXCHANGE, ORIGINAL_ROUTING_KEY);
+    private static final Set<String> BROKERS = Set.of(
+            DEATH,
+            DELIVERY_COUNT,
+            "x-acquired-count",
+            "x-first-death-exchange",
+            "x-first-death-queue",
+            "x-first-death-reason",
+            "x-last-death-exchange",
+            "x-last-death-queue",
+            "x-last-death-reason");
+    private static final Pattern WHOLE_NUMBER = Pattern.compile("[0-9]{1,18}");
+
+    private Headers() {}
+
+    static boolean isBookkeeping(String name) {
+        return BROKERS.contains(name);
+    }
+
+    static boolean isSpringsReport(String name) {
+        return SPRINGS.contains(name);
+    }
+
+    static @Nullable String text(@Nullable Object value) {
+        return value instanceof LongString || value instanceof String ? value.toString() : null;
+    }
+
+    /** A whole number from 0, also as text since the management UI publishes text; -1 for anything else. */
+    static long number(@Nullable Object value) {
+        if (value instanceof Integer || value instanceof Long || value instanceof Short || value instanceof Byte) {
+            return Math.max(-1, ((Number) value).longValue());
+        }
+        String text = text(value);
+        return text != null && WHOLE_NUMBER.matcher(text).matches() ? Long.parseLong(text) : -1;
+    }
+}

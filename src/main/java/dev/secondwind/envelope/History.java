@@ -1,0 +1,61 @@
+package dev.secondwind.envelope;
+
+import dev.secondwind.FailedAttempt;
+import java.time.Instant;
+import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The failure history as one readable header: a line for each attempt, with tabs between its fields. */
+final class History {
+
+    static final int MOST_ENTRIES = 20;
+    private static final int LINE_CHARS = 700;
+    private static final int FIELDS = 6;
+
+    private History() {}
+
+    /** Once it is full, the first failure stays, as it often is the real cause, and the oldest of the rest goes. */
+    static String append(String history, int attempt, long now, Instance instance, Throwable failure) {
+        String entry = attempt + "\t" + Instant.ofEpochMilli(now) + "\t" + instance.application() + "\t"
+                + instance.host() + "\t" + Text.line(failure.getClass().getName(), 200) + "\t"
+                + Text.cut(Traces.message(failure), 200);
+        if (history.isEmpty()) {
+            return entry;
+        }
+        List<String> lines = history.lines()
+                .map(line -> Text.cut(line, LINE_CHARS))
+                .collect(Collectors.toCollection(ArrayList::new));
+        lines.add(entry);
+        if (lines.size() > MOST_ENTRIES) {
+            lines.subList(1, lines.size() - MOST_ENTRIES + 1).clear();
+        }
+        return String.join("\n", lines);
+    }
+
+    /** Skips what it cannot read. */
+    static List<FailedAttempt> parse(String history) {
+        List<FailedAttempt> attempts = new ArrayList<>();
+        history.lines()
+                .limit(MOST_ENTRIES)
+                .map(line -> line.split("\t", FIELDS))
+                .forEach(fields -> {
+                    long attempt = Headers.number(fields[0]);
+                    Instant at = fields.length == FIELDS ? instant(fields[1]) : null;
+                    if (at != null && attempt > 0 && attempt <= Integer.MAX_VALUE) {
+                        attempts.add(new FailedAttempt((int) attempt, at, fields[2], fields[3], fields[4], fields[5]));
+                    }
+                });
+        return attempts;
+    }
+
+    static @Nullable Instant instant(String text) {
+        try {
+            return Instant.parse(text);
+        } catch (DateTimeParseException e) {
+            return null;
+        }
+    }
+}

@@ -1,0 +1,67 @@
+package dev.secondwind.envelope;
+
+import dev.secondwind.policy.Causes;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** Stack traces of a bounded size, in which a long message or a deep stack cannot crowd out the root cause. */
+public final class Traces {
+
+    private static final int MESSAGE_CHARS = 1_000;
+    private static final int TRACE_CHARS = 12_000;
+    private static final int MOST_CAUSES = 8;
+    private static final int MOST_SUPPRESSED = 3;
+
+    private Traces() {}
+
+    public static String message(Throwable failure) {
+        try {
+            return Text.line(failure.getMessage(), MESSAGE_CHARS);
+        } catch (RuntimeException e) {
+            // An override that throws must not cost the message its copy.
+            return "(getMessage threw " + e.getClass().getName() + ")";
+        }
+    }
+
+    public static String headline(Throwable failure) {
+        String message = message(failure);
+        return failure.getClass().getName() + (message.isEmpty() ? "" : ": " + message);
+    }
+
+    public static String render(Throwable failure) {
+        List<Throwable> chain = Causes.chain(failure);
+        if (chain.size() > MOST_CAUSES) {
+            chain.subList(MOST_CAUSES / 2, chain.size() - MOST_CAUSES / 2).clear();
+        }
+        StringBuilder out = new StringBuilder(4_096);
+        StackTraceElement[] enclosing = {};
+        for (int i = 0; i < chain.size(); i++) {
+            Throwable t = chain.get(i);
+            int end = out.length() + (TRACE_CHARS - out.length()) / (chain.size() - i);
+            out.append(i == 0 ? "" : "\nCaused by: ").append(headline(t));
+            StackTraceElement[] frames = t.getStackTrace();
+            int own = frames.length - sharedFrames(frames, enclosing);
+            int shown = 0;
+            while (shown < own && (shown == 0 || out.length() < end)) {
+                out.append("\n\tat ").append(Text.line(frames[shown++].toString(), 300));
+            }
+            if (shown < frames.length) {
+                out.append("\n\t... ").append(frames.length - shown).append(" more");
+            }
+            Stream.of(t.getSuppressed())
+                    .limit(MOST_SUPPRESSED)
+                    .forEach(other -> out.append("\n\tSuppressed: ").append(Text.line(headline(other), 200)));
+            enclosing = frames;
+        }
+        return out.toString();
+    }
+
+    private static int sharedFrames(StackTraceElement[] frames, StackTraceElement[] enclosing) {
+        int shared = 0;
+        while (shared < Math.min(frames.length, enclosing.length)
+                && frames[frames.length - 1 - shared].equals(enclosing[enclosing.length - 1 - shared])) {
+            shared++;
+        }
+        return shared;
+    }
+}

@@ -1,0 +1,161 @@
+package dev.secondwind.topology;
+
+import static java.util.Objects.requireNonNull;
+
+import com.rabbitmq.client.AMQP;
+import dev.secondwind.log.StormLog;
+import dev.secondwind.topology.Declaration.OfBinding;
+import dev.secondwind.topology.Declaration.OfExchange;
+import dev.secondwind.topology.Declaration.OfQueue;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.amqp.core.Exchange;
+import org.springframework.amqp.core.Queue;
+
+/** Creates what is missing, and checks that what exists can do its job. It takes no lock, as each step can be repeated. */
+final class Declarer {
+
+    private static final Log log = LogFactory.getLog(Declarer.class);
+
+    /** A new quorum queue confirms messages before it would survive a crash of its node. */
+    private static final Duration UNTIL_DURABLE = Duration.ofSeconds(1);
+
+    private final AppDeclarations app;
+    private final StormLog refusals = new StormLog(log::warn);
+    private final Set<OfQueue> seen = ConcurrentHashMap.newKeySet();
+    private final Map<String, Long> createdAt = new ConcurrentHashMap<>();
+
+    Declarer(AppDeclarations app) {
+        this.app = app;
+    }
+
+    Duration untilDurable(String queue) {
+        Long created = createdAt.get(queue);
+        return created == null
+                ? Duration.ZERO
+                : Duration.ofNanos(Math.max(0, created + UNTIL_DURABLE.toNanos() - System.nanoTime()));
+    }
+
+    void declare(Session session, Declaration declaration) throws IOException {
+        if (declaration instanceof OfQueue queue) {
+            declareQueue(session, queue);
+        } else if (declaration instanceof OfExchange exchange) {
+            declareExchange(session, exchange);
+        } else if (declaration instanceof OfBinding binding) {
+            check(
+                    "the binding of '%s' to '%s'".formatted(binding.queue(), binding.exchange()),
+                    session.attempt(channel -> channel.queueBind(binding.queue(), binding.exchange(), binding.key())));
+        }
+    }
+
+    private void declareQueue(Session session, OfQueue ours) throws IOException {
+        String name = ours.name();
+        if (!session.lacks(channel -> channel.queueDeclarePassive(name))) {
+            verify(session, ours);
+            return;
+        }
+        Queue theirs = app.queue(name);
+        // Also set beforehand, as a publish can find the queue before the declare returns.
+        createdAt.put(name, System.nanoTime());
+        AMQP.Channel.Close refusal = session.attempt(channel -> {
+            if (theirs == null) {
+                channel.queueDeclare(name, true, false, false, ours.arguments());
+            } else {
+                channel.queueDeclare(
+                        name, theirs.isDurable(), theirs.isExclusive(), theirs.isAutoDelete(), theirs.getArguments());
+            }
+        });
+        createdAt.put(name, System.nanoTime());
+        if (refusal == null && theirs == null) {
+            if (!seen.add(ours)) {
+                log.warn("The queue '%s' was gone, and is declared again".formatted(name));
+            }
+        } else if (refusal == null
+                || (refusal.getReplyCode() == AMQP.PRECONDITION_FAILED
+                        && !session.lacks(channel -> channel.queueDeclarePassive(name)))) {
+            // Someone else's declaration won.
+            verify(session, ours);
+        } else {
+            check("the queue '" + name + "'", refusal);
+        }
+    }
+
+    private void verify(Session session, OfQueue ours) throws IOException {
+        if (!ours.required().isEmpty() && !seen.contains(ours)) {
+            Queue theirs = app.queue(ours.name());
+            Queue actual = theirs != null ? theirs : QueueProbe.describe(session, ours.name(), ours.arguments());
+            for (String key : actual == null ? Set.<String>of() : new TreeSet<>(ours.required())) {
+                String found = String.valueOf(requireNonNull(actual)
+                        .getArguments()
+                        .getOrDefault(key, key.equals(Arguments.TYPE) ? "classic" : "none"));
+                String wanted = String.valueOf(ours.arguments().getOrDefault(key, "none"));
+                if (!found.equals(wanted)) {
+                    throw new TopologyException(
+                            ("The queue '%s' exists with %s '%s', and the configuration needs '%s'. A queue's arguments cannot change: "
+                                            + "make the configuration agree, choose another name, or delete the queue once it is empty")
+                                    .formatted(ours.name(), key, found, wanted));
+                }
+            }
+        }
+        seen.add(ours);
+    }
+
+    private void declareExchange(Session session, OfExchange ours) throws IOException {
+        String name = ours.name();
+        if (session.lacks(channel -> channel.exchangeDeclarePassive(name))) {
+            Exchange theirs = app.exchange(name);
+            // A delayed exchange has a type of its own on the wire, and its owner declares it.
+            if (theirs == null || !isDelayed(theirs)) {
+                check("the exchange '" + name + "'", session.attempt(channel -> {
+                    if (theirs == null) {
+                        channel.exchangeDeclare(name, ours.type(), true, false, ours.arguments());
+                    } else {
+                        channel.exchangeDeclare(
+                                name,
+                                theirs.getType(),
+                                theirs.isDurable(),
+                                theirs.isAutoDelete(),
+                                theirs.isInternal(),
+                                theirs.getArguments());
+                    }
+                }));
+            }
+        }
+    }
+
+    /** A missing read or write permission, or a queue that its owner has yet to declare, can come right later. */
+    private void check(String what, AMQP.Channel.@Nullable Close refusal) {
+        if (refusal == null) {
+            return;
+        }
+        String problem = "Cannot declare %s: %s".formatted(what, refusal.getReplyText());
+        boolean forbidden = refusal.getReplyCode() == AMQP.ACCESS_REFUSED;
+        // The text names the resource that was refused: the thing itself, or the exchange that it leads to.
+        boolean route = what.startsWith("the binding")
+                || (what.startsWith("the queue") && refusal.getReplyText().contains("access to exchange"));
+        if (refusal.getReplyCode() == AMQP.NOT_FOUND || (forbidden && route)) {
+            refusals.log(
+                    "refusals of " + what,
+                    () -> problem + (forbidden ? ". The broker user needs the read and write permissions" : "")
+                            + ". We keep trying",
+                    () -> "");
+        } else {
+            throw new TopologyException(problem
+                    + (forbidden
+                            ? ". Grant the broker user the configure and read permissions, or have it declared for you and set secondwind.declare=false"
+                            : ""));
+        }
+    }
+
+    @SuppressWarnings("removal") // For as long as applications can declare one.
+    private static boolean isDelayed(Exchange exchange) {
+        return exchange.isDelayed();
+    }
+}
