@@ -1,0 +1,38 @@
+package dev.secondwind.demo;
+
+import dev.secondwind.demo.shop.Shop;
+import dev.secondwind.rig.App;
+import dev.secondwind.rig.Client;
+import dev.secondwind.rig.Rabbit;
+import java.util.List;
+import org.springframework.context.ConfigurableApplicationContext;
+
+/** The entry point of bin/demo. */
+public final class Demo {
+
+    private Demo() {}
+
+    public static void main(String[] arguments) throws InterruptedException {
+        boolean once = List.of(arguments).equals(List.of("--once"));
+        if (!once && arguments.length > 0) {
+            System.err.println("Cannot use '" + String.join(" ", arguments) + "'. Usage: bin/demo [--once]");
+            System.exit(2);
+        }
+        System.out.println("Starting a throwaway RabbitMQ and the shop. The full log is target/demo/demo.log.");
+        try (Rabbit rabbit = Rabbit.start();
+                Client client = new Client(rabbit.amqpPort(), Story.VHOST);
+                ConfigurableApplicationContext shop = new App(rabbit.amqpPort(), Story.VHOST)
+                        .classes(Shop.class)
+                        .properties("spring.config.location=file:application.yml")
+                        .start()) {
+            new Story(shop, client, rabbit.management()).tell();
+            System.out.printf(
+                    "%nManagement UI of RabbitMQ %s: %s (user %s, password %s)%n",
+                    rabbit.version(), rabbit.managementUri(), Rabbit.USER, Rabbit.PASSWORD);
+            if (!once) {
+                System.out.println("Ctrl-C stops the shop and removes the broker.");
+                Thread.currentThread().join();
+            }
+        }
+    }
+}

@@ -1,0 +1,3 @@
+package dev.secondwind.demo.shop;
+
+public record Order(String id, int cents) {}
