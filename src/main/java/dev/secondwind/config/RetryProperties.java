@@ -39,6 +39,9 @@ public class RetryProperties {
     /** Routing key of the dead-letter queue on the delay exchange. When unset, dead letters use the default exchange. */
     private @Nullable String deadLetterRoutingKey;
 
+    /** Where the journal finds a message's business key: a header's name, or a JSON pointer such as /order/number. */
+    private @Nullable String businessKey;
+
     public @Nullable Boolean getEnabled() {
         return enabled;
     }
@@ -125,5 +128,13 @@ public class RetryProperties {
 
     public void setDeadLetterRoutingKey(@Nullable String deadLetterRoutingKey) {
         this.deadLetterRoutingKey = deadLetterRoutingKey;
+    }
+
+    public @Nullable String getBusinessKey() {
+        return businessKey;
+    }
+
+    public void setBusinessKey(@Nullable String businessKey) {
+        this.businessKey = businessKey;
     }
 }

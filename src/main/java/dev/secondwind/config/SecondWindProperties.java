@@ -22,6 +22,14 @@ public class SecondWindProperties {
     /** Groups to declare, and queues with settings of their own, by a name of your choice. */
     private final Map<String, ConsumerProperties> consumers = new LinkedHashMap<>();
 
+    /** Settings of the MessageSender. */
+    @NestedConfigurationProperty
+    private final SenderProperties sender = new SenderProperties();
+
+    /** Settings of the journal, which records what happens to each message. */
+    @NestedConfigurationProperty
+    private final JournalProperties journal = new JournalProperties();
+
     public boolean isEnabled() {
         return enabled;
     }
@@ -44,5 +52,13 @@ public class SecondWindProperties {
 
     public Map<String, ConsumerProperties> getConsumers() {
         return consumers;
+    }
+
+    public SenderProperties getSender() {
+        return sender;
+    }
+
+    public JournalProperties getJournal() {
+        return journal;
     }
 }

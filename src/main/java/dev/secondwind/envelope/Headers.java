@@ -33,6 +33,12 @@ final class Headers {
     static final String HANDLED = "secondwind-handled";
     static final String HANDLER_ROUNDS = "secondwind-handler-rounds";
 
+    // Without our prefix, as they are the producer's: they hold on every queue, and every copy keeps them.
+    static final String BORN_AT = "born-at";
+    static final String BORN_APPLICATION = "born-application";
+    static final String BORN_HOST = "born-host";
+    static final String BUSINESS_KEY = "business-key";
+
     static final String EXCEPTION_MESSAGE = "x-exception-message";
     static final String STACK_TRACE = "x-exception-stacktrace";
     static final String ORIGINAL_EXCHANGE = "x-original-exchange";
