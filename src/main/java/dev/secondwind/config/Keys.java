@@ -1,5 +1,7 @@
 package dev.secondwind.config;
 
+import static java.util.Objects.requireNonNull;
+
 import java.beans.PropertyDescriptor;
 import java.util.Collection;
 import java.util.HashSet;
@@ -10,10 +12,10 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.BeanUtils;
 import org.springframework.beans.PropertyMatches;
 import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
@@ -62,51 +64,109 @@ final class Keys {
 
     private void check(ConfigurationProperty property, boolean variable) {
         ConfigurationPropertyName name = property.getName();
-        int length = name.getNumberOfElements();
         String section = name.getElement(1, Form.UNIFORM);
-        boolean blank = property.getValue().toString().isBlank();
-        if (!section.equals("consumers")) {
-            // Kubernetes sets SECONDWIND_PORT and the like for a service of that name.
-            boolean foreign = variable && topKeys.stream().noneMatch(key -> key.startsWith(section + "."));
-            boolean emptySection = blank && topKeys.stream().anyMatch(key -> key.startsWith(key(name, 1) + "."));
-            if (!foreign && !emptySection && !isKnown(topKeys, key(name, 1), variable)) {
-                throw section.equals("defaults")
-                        ? unknown(property, 2, RetryProperties.class)
-                        : unknown(property, 1, SecondWindProperties.class);
-            }
+        if (section.equals("consumers")) {
+            checkConsumer(property, variable);
             return;
         }
-        if (blank && length <= 3) {
+        // Kubernetes sets SECONDWIND_PORT and the like for a service of that name.
+        boolean foreign =
+                variable && topKeys.stream().noneMatch(key -> flat(key).startsWith(section + "."));
+        boolean emptySection =
+                isBlank(property) && topKeys.stream().anyMatch(key -> flat(key).startsWith(key(name, 1) + "."));
+        String key = find(topKeys, name, 1, variable);
+        if (key != null) {
+            requireBindable(property, variable, "secondwind" + key);
+        } else if (!foreign && !emptySection) {
+            throw section.equals("defaults")
+                    ? unknown(property, 2, RetryProperties.class)
+                    : unknown(property, 1, SecondWindProperties.class);
+        }
+    }
+
+    private void checkConsumer(ConfigurationProperty property, boolean variable) {
+        ConfigurationPropertyName name = property.getName();
+        int length = name.getNumberOfElements();
+        if (isBlank(property) && length <= 3) {
             if (length == 3) {
                 addConsumer(name, 3);
             }
             return;
         }
+        boolean list = length > 2
+                && name.isNumericIndex(2)
+                && name.getElement(2, Form.UNIFORM).equals("0");
+        if (length <= 3 || list) {
+            throw invalid(
+                    property, "A consumer needs a name with keys under it, as in secondwind.consumers.billing.topic");
+        }
         // In a variable, an underscore may also stand for a dash, so the name ends where a known key begins.
         for (int end = 3; end < length && (variable || end == 3); end++) {
-            if (isKnown(consumerKeys, key(name, end), variable)) {
-                addConsumer(name, end);
+            String key = find(consumerKeys, name, end, variable);
+            if (key != null) {
+                requireBindable(property, variable, "secondwind.consumers." + addConsumer(name, end) + key);
                 return;
             }
         }
-        if (length <= 3) {
-            throw new InvalidConfigurationPropertyValueException(
-                    name.toString(),
-                    property.getValue(),
-                    "A consumer needs a name with keys under it, as in secondwind.consumers.billing.topic");
-        }
-        throw unknown(property, 3, ConsumerProperties.class);
+        throw unknown(property, variable ? length - 1 : 3, ConsumerProperties.class);
     }
 
-    private void addConsumer(ConfigurationPropertyName name, int end) {
+    /** Boot reads a variable in which every dash is dropped, or every dash is an underscore, and ignores a mixture. */
+    private static void requireBindable(ConfigurationProperty property, boolean variable, String meant) {
+        ConfigurationPropertyName name = ConfigurationPropertyName.adapt(meant, '.');
+        if (variable && requireNonNull(property.getSource()).getConfigurationProperty(name) == null) {
+            String spelling = IntStream.range(0, name.getNumberOfElements())
+                    .mapToObj(i -> name.getElement(i, Form.UNIFORM).toUpperCase(Locale.ROOT))
+                    .collect(Collectors.joining("_"));
+            throw invalid(property, "Spring Boot would ignore this variable. Name it " + spelling);
+        }
+    }
+
+    /** Returns the name as it was first spelt. */
+    private String addConsumer(ConfigurationPropertyName name, int end) {
         String typed = IntStream.range(2, end)
                 .mapToObj(i -> name.getElement(i, Form.ORIGINAL))
                 .collect(Collectors.joining("-"));
-        consumers.putIfAbsent(flat(typed), typed);
+        return consumers.computeIfAbsent(flat(typed).replace(".", ""), same -> typed);
     }
 
-    private static boolean isKnown(Set<String> keys, String key, boolean variable) {
-        return keys.stream().anyMatch(known -> variable ? flat(known).equals(flat(key)) : known.equals(key));
+    /** The known key that the rest of the name spells, with a dot before each part and with its list indexes; or null. */
+    private static @Nullable String find(Set<String> keys, ConfigurationPropertyName name, int from, boolean variable) {
+        return keys.stream()
+                .map(known -> spell(known, name, from, variable))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
+    }
+
+    private static @Nullable String spell(String known, ConfigurationPropertyName name, int from, boolean variable) {
+        StringBuilder key = new StringBuilder();
+        int length = name.getNumberOfElements();
+        int next = from;
+        for (String part : known.split("\\.", -1)) {
+            StringBuilder typed = new StringBuilder();
+            while (next < length
+                    && (typed.isEmpty()
+                            || (variable && typed.length() < flat(part).length()))) {
+                typed.append(name.getElement(next++, Form.UNIFORM));
+            }
+            if (!flat(part).contentEquals(typed)) {
+                return null;
+            }
+            key.append('.').append(part);
+            while (next < length && name.getElement(next, Form.UNIFORM).matches("[0-9]+")) {
+                key.append('[').append(name.getElement(next++, Form.UNIFORM)).append(']');
+            }
+        }
+        return next == length ? key.toString() : null;
+    }
+
+    private static boolean isBlank(ConfigurationProperty property) {
+        return property.getValue().toString().isBlank();
+    }
+
+    private static InvalidConfigurationPropertyValueException invalid(ConfigurationProperty property, String fix) {
+        return new InvalidConfigurationPropertyValueException(property.getName().toString(), property.getValue(), fix);
     }
 
     private static String key(ConfigurationPropertyName name, int from) {
@@ -117,7 +177,7 @@ final class Keys {
     }
 
     private static String flat(String key) {
-        return key.replaceAll("[-_.]", "").toLowerCase(Locale.ROOT);
+        return key.replaceAll("[-_]", "").toLowerCase(Locale.ROOT);
     }
 
     private static InvalidConfigurationPropertyValueException unknown(
@@ -125,12 +185,16 @@ final class Keys {
         ConfigurationPropertyName name = property.getName();
         String typed = name.getElement(Math.min(index, name.getNumberOfElements() - 1), Form.UNIFORM);
         List<String> here = properties(type).map(PropertyDescriptor::getName).toList();
-        Set<String> nested = new TreeSet<>(keysOf(type, DataObjectPropertyName::toDashedForm));
+        Set<String> nested = new TreeSet<>(keysOf(type));
         nested.removeIf(key -> !flat(key.split("\\.", -1)[0]).equals(typed));
         String[] near = PropertyMatches.forField(typed, type, 3).getPossibleMatches();
         String fix;
         if (!nested.isEmpty()) {
             fix = "Use " + String.join(", ", nested);
+        } else if (index == 1
+                && properties(RetryProperties.class)
+                        .anyMatch(key -> flat(key.getName()).equals(typed))) {
+            fix = "Move it under secondwind.defaults";
         } else if (near.length > 0) {
             fix = "Did you mean "
                     + Stream.of(near).map(DataObjectPropertyName::toDashedForm).collect(Collectors.joining(" or "))
@@ -139,22 +203,17 @@ final class Keys {
             fix = "The keys here are "
                     + here.stream().map(DataObjectPropertyName::toDashedForm).collect(Collectors.joining(", "));
         }
-        return new InvalidConfigurationPropertyValueException(
-                name.toString(), property.getValue(), "There is no such property. " + fix);
+        return invalid(property, "There is no such property. " + fix);
     }
 
     private static Set<String> keysOf(Class<?> type) {
-        return keysOf(type, Keys::flat);
-    }
-
-    private static Set<String> keysOf(Class<?> type, UnaryOperator<String> spelling) {
         Set<String> keys = new HashSet<>();
         properties(type).forEach(property -> {
             ResolvableType declared = ResolvableType.forMethodReturnType(property.getReadMethod());
             Class<?> value = (declared.toClass() == List.class ? declared.getGeneric() : declared).toClass();
-            String key = spelling.apply(property.getName());
+            String key = DataObjectPropertyName.toDashedForm(property.getName());
             if (value.getSimpleName().endsWith("Properties")) {
-                keysOf(value, spelling).forEach(inner -> keys.add(key + "." + inner));
+                keysOf(value).forEach(inner -> keys.add(key + "." + inner));
             } else {
                 keys.add(key);
             }
