@@ -12,9 +12,11 @@ import java.io.DataInputStream;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
+import org.springframework.util.Assert;
 
 /** A message as it is on the wire. Spring's own {@code Message} does not survive a round trip unchanged. */
 @SuppressWarnings("ArrayRecordComponent") // Never compared, and a body is too large to copy.
@@ -22,6 +24,8 @@ public record Raw(BasicProperties properties, byte[] body) {
 
     /** The most that the properties other than the headers can take: nine short strings and some numbers. */
     private static final int MOST_PROPERTY_BYTES = 2_400;
+
+    private static final int MOST_NESTING = 100;
 
     public Map<String, Object> headers() {
         return requireNonNullElse(properties.getHeaders(), Map.of());
@@ -72,6 +76,7 @@ public record Raw(BasicProperties properties, byte[] body) {
             return this;
         }
         try {
+            checkLengths(ByteBuffer.wrap(body, 0, (int) tableLength), true, 0);
             DataInputStream in = new DataInputStream(new ByteArrayInputStream(body, 0, (int) tableLength));
             Map<String, Object> headers = new HashMap<>(new ValueReader(in).readTable());
             if (in.available() > 0) {
@@ -83,5 +88,33 @@ public record Raw(BasicProperties properties, byte[] body) {
         } catch (IOException | RuntimeException e) {
             return this;
         }
+    }
+
+    /** The client's reader trusts its input: it allocates any length that a value claims, and recurses without limit. */
+    private static void checkLengths(ByteBuffer outer, boolean table, int depth) {
+        Assert.isTrue(depth <= MOST_NESTING, "nested too deeply");
+        ByteBuffer in = take(outer, outer.getInt());
+        while (in.hasRemaining()) {
+            if (table) {
+                take(in, Byte.toUnsignedInt(in.get()));
+            }
+            char type = (char) in.get();
+            switch (type) {
+                case 'F', 'A' -> checkLengths(in, type == 'F', depth + 1);
+                case 'S', 'x' -> take(in, in.getInt());
+                case 'l', 'd', 'T' -> take(in, 8);
+                case 'D' -> take(in, 5);
+                case 'I', 'f' -> take(in, 4);
+                case 's' -> take(in, 2);
+                case 'b', 't' -> take(in, 1);
+                default -> Assert.isTrue(type == 'V', "not a type that the client writes");
+            }
+        }
+    }
+
+    private static ByteBuffer take(ByteBuffer in, int length) {
+        ByteBuffer taken = in.slice(in.position(), length);
+        in.position(in.position() + length);
+        return taken;
     }
 }

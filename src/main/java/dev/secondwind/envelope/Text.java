@@ -26,10 +26,11 @@ public final class Text {
         if (text.length() <= limit) {
             return text;
         }
-        int end = Math.max(0, limit - 3);
+        String dots = "...".substring(0, Math.min(3, limit));
+        int end = limit - dots.length();
         if (end > 0 && Character.isHighSurrogate(text.charAt(end - 1))) {
             end--;
         }
-        return text.substring(0, end) + "...";
+        return text.substring(0, end) + dots;
     }
 }
