@@ -21,8 +21,10 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -38,6 +40,7 @@ final class ErrorQueue {
     private static final Log log = LogFactory.getLog(ErrorQueue.class);
     private static final int PREFETCH = 100;
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(30);
+    private static final Duration LONGEST_SILENCE = Duration.ofMinutes(1);
 
     private final Broker broker;
     private final String queue;
@@ -57,7 +60,7 @@ final class ErrorQueue {
     /** Starts consuming unless it is; called again and again from one thread. */
     void connect(Map<String, DeadLetterHandler> handlers, ScheduledExecutorService calls) {
         Reader current = reader;
-        if ((current != null && current.getChannel().isOpen() && !current.paused) || roundsToSkip-- > 0) {
+        if ((current != null && current.isSound()) || roundsToSkip-- > 0) {
             return;
         }
         try {
@@ -72,6 +75,10 @@ final class ErrorQueue {
             current.getChannel().basicQos(PREFETCH);
             current.getChannel().basicConsume(errorQueue.queue(), false, current);
             failedConnects = 0;
+            if (calls.isShutdown()) {
+                // The stop came meanwhile. This reader would hold alerts that nothing handles, even after a restart.
+                close();
+            }
         } catch (IOException | RuntimeException e) {
             roundsToSkip = Math.min(5, failedConnects++);
             // The listener containers already say so when the broker is down.
@@ -105,12 +112,27 @@ final class ErrorQueue {
     private final class Reader extends DefaultConsumer {
         private final Map<String, DeadLetterHandler> handlers;
         private final ScheduledExecutorService calls;
+        private final @Nullable Long queueCreatedAt = broker.topology().createdAt(errorQueue.queue());
+        private final AtomicInteger unsettled = new AtomicInteger();
+        private volatile long lastHeard = System.nanoTime();
         volatile boolean paused;
 
         Reader(Channel channel, Map<String, DeadLetterHandler> handlers, ScheduledExecutorService calls) {
             super(channel);
             this.handlers = handlers;
             this.calls = calls;
+        }
+
+        /**
+         * When a queue is deleted and at once declared again, RabbitMQ 3.10 can keep its consumer, assign it messages
+         * and never send them. So a reader is replaced once we declare the queue, or, as another instance may have
+         * done so, after a long silence.
+         */
+        boolean isSound() {
+            return getChannel().isOpen()
+                    && !paused
+                    && Objects.equals(queueCreatedAt, broker.topology().createdAt(errorQueue.queue()))
+                    && (unsettled.get() > 0 || System.nanoTime() - lastHeard < LONGEST_SILENCE.toNanos());
         }
 
         @Override
@@ -120,6 +142,8 @@ final class ErrorQueue {
 
         @Override
         public void handleDelivery(String consumerTag, Envelope envelope, BasicProperties properties, byte[] body) {
+            lastHeard = System.nanoTime();
+            unsettled.incrementAndGet();
             Threads.after(calls, Duration.ZERO, () -> {
                 if (!paused && getChannel().isOpen()) {
                     handle(envelope, new Raw(properties, body));
@@ -164,6 +188,7 @@ final class ErrorQueue {
         private void ack(long tag) {
             try {
                 getChannel().basicAck(tag, false);
+                unsettled.decrementAndGet();
             } catch (IOException | ShutdownSignalException e) {
                 log.debug("The channel closed before an alert was acked, so it comes again", e);
             }
@@ -207,6 +232,7 @@ final class ErrorQueue {
         private void requeue(long tag) {
             try {
                 getChannel().basicReject(tag, true);
+                unsettled.decrementAndGet();
             } catch (IOException | ShutdownSignalException e) {
                 log.debug("The channel closed, which requeues the alert too", e);
             }

@@ -36,8 +36,13 @@ final class Declarer {
         this.app = app;
     }
 
+    @Nullable
+    Long createdAt(String queue) {
+        return createdAt.get(queue);
+    }
+
     Duration untilDurable(String queue) {
-        Long created = createdAt.get(queue);
+        Long created = createdAt(queue);
         return created == null
                 ? Duration.ZERO
                 : Duration.ofNanos(Math.max(0, created + UNTIL_DURABLE.toNanos() - System.nanoTime()));

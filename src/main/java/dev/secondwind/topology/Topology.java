@@ -71,6 +71,11 @@ public final class Topology {
                 .orElse(null);
     }
 
+    /** When we last created the queue, on the clock of {@link System#nanoTime}; null if we never did. */
+    public @Nullable Long createdAt(String queue) {
+        return declarer.createdAt(queue);
+    }
+
     /** How much longer a confirm from this queue cannot be relied on, as we have only just created it. */
     public Duration untilDurable(String queue) {
         return declarer.untilDurable(queue);
