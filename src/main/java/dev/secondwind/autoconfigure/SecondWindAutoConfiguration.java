@@ -4,12 +4,12 @@ import dev.secondwind.DeadLetterHandler;
 import dev.secondwind.actuate.CopiesHealthIndicator;
 import dev.secondwind.broker.Brokers;
 import dev.secondwind.config.Catalog;
-import dev.secondwind.consume.ConsumerObserver;
 import dev.secondwind.consume.ContainerPostProcessor;
 import dev.secondwind.consume.Containers;
 import dev.secondwind.consume.Coverage;
 import dev.secondwind.deadletter.Alerts;
 import dev.secondwind.deadletter.LoggingHandler;
+import dev.secondwind.deadletter.Retention;
 import dev.secondwind.envelope.Instance;
 import dev.secondwind.topology.AppDeclarations;
 import java.net.InetAddress;
@@ -76,14 +76,14 @@ class SecondWindAutoConfiguration {
     }
 
     @Bean
+    Retention secondWindRetention() {
+        return new Retention();
+    }
+
+    @Bean
     Coverage secondWindCoverage(
-            Catalog catalog,
-            Brokers brokers,
-            AppDeclarations app,
-            Instance instance,
-            ObjectProvider<ConsumerObserver> observers) {
-        return new Coverage(
-                catalog, brokers, app, instance, () -> observers.orderedStream().toList());
+            Catalog catalog, Brokers brokers, AppDeclarations app, Instance instance, BeanFactory beans) {
+        return new Coverage(catalog, brokers, app, instance, beans);
     }
 
     @Bean

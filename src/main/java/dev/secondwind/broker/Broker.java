@@ -26,7 +26,11 @@ public final class Broker {
     private final Set<Runnable> beforeClose = ConcurrentHashMap.newKeySet();
     private volatile @Nullable Running running;
 
-    private record Running(Publisher publisher, ScheduledExecutorService acks, ScheduledExecutorService patrol) {}
+    private record Running(
+            Publisher publisher,
+            ScheduledExecutorService acks,
+            ScheduledExecutorService chores,
+            ScheduledExecutorService patrol) {}
 
     Broker(ConnectionFactory factory, Topology topology) {
         this.factory = factory;
@@ -56,6 +60,11 @@ public final class Broker {
         return running().acks();
     }
 
+    /** The thread for timeouts, pauses and probes. Its tasks may wait for a reply from the broker. */
+    public ScheduledExecutorService chores() {
+        return running().chores();
+    }
+
     /** For each queue that messages are stuck in front of, why. */
     public Map<String, String> troubles() {
         Running now = running;
@@ -82,6 +91,7 @@ public final class Broker {
             running = null;
             stopping.publisher().close();
             stopping.acks().shutdownNow();
+            stopping.chores().shutdownNow();
         }
     }
 
@@ -101,6 +111,7 @@ public final class Broker {
             now = new Running(
                     new Publisher(factory, topology::repair),
                     Threads.single("secondwind-acks"),
+                    Threads.single("secondwind-chores"),
                     Threads.single("secondwind-patrol"));
             Threads.every(now.patrol(), PATROL_INTERVAL, topology::repairAll);
             running = now;

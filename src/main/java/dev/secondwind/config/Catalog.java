@@ -3,6 +3,7 @@ package dev.secondwind.config;
 import dev.secondwind.config.Layers.Layer;
 import dev.secondwind.topology.Subscription;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,14 +17,16 @@ import org.springframework.core.env.Environment;
 public final class Catalog {
 
     private final boolean declare;
+    private final Layers base;
     private final Settings defaults;
+    private final Map<String, Layer> layers = new HashMap<>();
     private final Map<String, Entry> entries = new LinkedHashMap<>();
 
     public Catalog(Environment environment) {
         Collection<String> names = Keys.checkAndListConsumers(environment);
         Binder binder = Binder.get(environment);
         this.declare = binder.bind("secondwind.declare", Boolean.class).orElseGet(() -> true);
-        Layers base = new Layers(List.of(
+        this.base = new Layers(List.of(
                 new Layer("secondwind.defaults", binder.bindOrCreate("secondwind.defaults", RetryProperties.class))));
         this.defaults = Settings.of(base, "");
         Entry.queueType(base);
@@ -33,7 +36,9 @@ public final class Catalog {
                     ConfigurationPropertyName.adapt(prefix, '.'),
                     org.springframework.boot.context.properties.bind.Bindable.of(ConsumerProperties.class),
                     null);
-            Entry entry = Entry.of(name, new Layer(prefix, typed), base);
+            Layer layer = new Layer(prefix, typed);
+            Entry entry = Entry.of(name, layer, base);
+            layers.put(entry.queue(), layer);
             Entry twin = entries.put(entry.queue(), entry);
             if (twin != null) {
                 throw Layers.invalid(
@@ -53,6 +58,22 @@ public final class Catalog {
     public Settings settings(String queue) {
         Entry entry = entries.get(queue);
         return entry == null ? defaults : entry.settings();
+    }
+
+    /** The one order of precedence: the queue's entry, the listener's own choice, the defaults, what the listener implies. */
+    public Settings settings(String queue, @Nullable Overrides listener) {
+        if (listener == null) {
+            return settings(queue);
+        }
+        Layers all = new Layers(List.of(
+                new Layer(listener.source(), listener.chosen()),
+                base.layers().get(0),
+                new Layer(listener.source(), listener.implied())));
+        Layer own = layers.get(queue);
+        boolean named =
+                own != null && (listener.group().isEmpty() || ((ConsumerProperties) own.values()).getGroup() != null);
+        return Settings.of(
+                own == null ? all : all.under(own), named ? settings(queue).group() : listener.group());
     }
 
     public Collection<Entry> entries() {

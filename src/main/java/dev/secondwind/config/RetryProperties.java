@@ -1,7 +1,9 @@
 package dev.secondwind.config;
 
+import dev.secondwind.topology.Layout;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.NestedConfigurationProperty;
 
 /** What can be set both as a default and for one consumer. Null means not set here. */
 public class RetryProperties {
@@ -9,8 +11,42 @@ public class RetryProperties {
     /** Whether failures are retried and parked. When false, they are left to Spring. */
     private @Nullable Boolean enabled;
 
-    /** Wait before each retry, each with a unit, or "none". */
+    /** Wait before each retry, each with a unit; or "none", or "rocketmq". */
     private @Nullable List<String> delays;
+
+    /** Delays that grow by a factor, instead of a list. */
+    @NestedConfigurationProperty
+    private @Nullable ExponentialProperties exponential;
+
+    /** Exception classes that are retried even where they would be parked at once. */
+    private @Nullable List<String> retryOn;
+
+    /** Exception classes that are parked at once. */
+    private @Nullable List<String> deadLetterOn;
+
+    /** Other schedules for some exception classes. */
+    private @Nullable List<ExceptionDelaysProperties> delaysOn;
+
+    @NestedConfigurationProperty
+    private final InProcessProperties inProcess = new InProcessProperties();
+
+    /** Age at which a message is parked as expired instead of being handled, or "none". */
+    private @Nullable String maxAge;
+
+    /** Time after which a call is interrupted and counts as failed, or "none". */
+    private @Nullable String timeout;
+
+    @NestedConfigurationProperty
+    private final BreakerProperties breaker = new BreakerProperties();
+
+    /** Where retries wait. */
+    private Layout.@Nullable Strategy delayStrategy;
+
+    /** Exchange through which dead letters reach their queue. Defaults to the delay exchange where a routing key is set. */
+    private @Nullable String deadLetterExchange;
+
+    /** Age at which dead letters are deleted, or "none". */
+    private @Nullable String deadLetterRetention;
 
     /** Whether to retry in place, so that no later message overtakes. On by default for exclusive and single active consumers. */
     private @Nullable Boolean ordered;
@@ -36,7 +72,7 @@ public class RetryProperties {
     /** Name of the dead-letter queue. */
     private @Nullable String deadLetterQueue;
 
-    /** Routing key of the dead-letter queue on the delay exchange. When unset, dead letters use the default exchange. */
+    /** Routing key of the dead-letter queue on the dead-letter exchange. Defaults to that queue's name. */
     private @Nullable String deadLetterRoutingKey;
 
     /** Where the journal finds a message's business key: a header's name, or a JSON pointer such as /order/number. */
@@ -136,5 +172,85 @@ public class RetryProperties {
 
     public void setBusinessKey(@Nullable String businessKey) {
         this.businessKey = businessKey;
+    }
+
+    public Layout.@Nullable Strategy getDelayStrategy() {
+        return delayStrategy;
+    }
+
+    public void setDelayStrategy(Layout.@Nullable Strategy delayStrategy) {
+        this.delayStrategy = delayStrategy;
+    }
+
+    public @Nullable ExponentialProperties getExponential() {
+        return exponential;
+    }
+
+    public void setExponential(@Nullable ExponentialProperties exponential) {
+        this.exponential = exponential;
+    }
+
+    public @Nullable List<String> getRetryOn() {
+        return retryOn;
+    }
+
+    public void setRetryOn(@Nullable List<String> retryOn) {
+        this.retryOn = retryOn;
+    }
+
+    public @Nullable List<String> getDeadLetterOn() {
+        return deadLetterOn;
+    }
+
+    public void setDeadLetterOn(@Nullable List<String> deadLetterOn) {
+        this.deadLetterOn = deadLetterOn;
+    }
+
+    public @Nullable List<ExceptionDelaysProperties> getDelaysOn() {
+        return delaysOn;
+    }
+
+    public void setDelaysOn(@Nullable List<ExceptionDelaysProperties> delaysOn) {
+        this.delaysOn = delaysOn;
+    }
+
+    public InProcessProperties getInProcess() {
+        return inProcess;
+    }
+
+    public @Nullable String getMaxAge() {
+        return maxAge;
+    }
+
+    public void setMaxAge(@Nullable String maxAge) {
+        this.maxAge = maxAge;
+    }
+
+    public @Nullable String getTimeout() {
+        return timeout;
+    }
+
+    public void setTimeout(@Nullable String timeout) {
+        this.timeout = timeout;
+    }
+
+    public BreakerProperties getBreaker() {
+        return breaker;
+    }
+
+    public @Nullable String getDeadLetterExchange() {
+        return deadLetterExchange;
+    }
+
+    public void setDeadLetterExchange(@Nullable String deadLetterExchange) {
+        this.deadLetterExchange = deadLetterExchange;
+    }
+
+    public @Nullable String getDeadLetterRetention() {
+        return deadLetterRetention;
+    }
+
+    public void setDeadLetterRetention(@Nullable String deadLetterRetention) {
+        this.deadLetterRetention = deadLetterRetention;
     }
 }

@@ -4,6 +4,7 @@ import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.ShutdownSignalException;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -53,6 +54,9 @@ final class AckGate<T> {
     private final NavigableMap<Long, Long> heldSince = new TreeMap<>();
     private final NavigableMap<Long, Optional<T>> done = new TreeMap<>();
 
+    /** Whether to requeue, for the rejects of a transaction. They wait for its commit, as a rollback would undo them. */
+    private final Map<Long, Boolean> rejects = new TreeMap<>();
+
     private int prefetch;
     private long lastTag;
     private long lastFlush;
@@ -86,6 +90,10 @@ final class AckGate<T> {
     @Nullable
     T find(long tag) {
         return locked(() -> open.get(tag));
+    }
+
+    boolean knows(long tag) {
+        return locked(() -> open.containsKey(tag) || heldSince.containsKey(tag) || done.containsKey(tag));
     }
 
     /** The open deliveries that an ack or a nack with these arguments means. */
@@ -146,7 +154,10 @@ final class AckGate<T> {
         sending.lock();
         try {
             if (locked(() -> open.remove(tag) != null || heldSince.remove(tag) != null)) {
-                channel.basicReject(tag, requeue);
+                rejects.put(tag, requeue);
+            }
+            if (!transacted) {
+                sendRejects();
             }
         } catch (IOException | ShutdownSignalException e) {
             lost(e);
@@ -177,6 +188,7 @@ final class AckGate<T> {
     void flush(boolean everything) {
         sending.lock();
         try {
+            sendRejects();
             List<Long> single = new ArrayList<>();
             long cumulative = locked(() -> take(everything, single));
             if (cumulative > 0) {
@@ -189,6 +201,16 @@ final class AckGate<T> {
             lost(e);
         } finally {
             sending.unlock();
+        }
+    }
+
+    private void sendRejects() throws IOException {
+        for (Iterator<Map.Entry<Long, Boolean>> each = rejects.entrySet().iterator(); each.hasNext(); ) {
+            Map.Entry<Long, Boolean> reject = each.next();
+            long tag = reject.getKey();
+            boolean requeue = reject.getValue();
+            each.remove();
+            channel.basicReject(tag, requeue);
         }
     }
 

@@ -1,69 +1,86 @@
 package dev.secondwind.consume;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
 
+import com.rabbitmq.client.Channel;
 import dev.secondwind.broker.Broker;
 import dev.secondwind.envelope.Instance;
-import dev.secondwind.envelope.Traces;
 import dev.secondwind.policy.Causes;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationRegistry;
 import java.io.IOException;
-import java.util.ArrayList;
+import java.lang.reflect.Method;
+import java.util.Arrays;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.stream.Stream;
 import org.aopalliance.aop.Advice;
+import org.aopalliance.intercept.MethodInvocation;
 import org.jspecify.annotations.Nullable;
-import org.springframework.amqp.AmqpRejectAndDontRequeueException;
-import org.springframework.amqp.ImmediateAcknowledgeAmqpException;
-import org.springframework.amqp.ImmediateRequeueAmqpException;
 import org.springframework.amqp.core.MessagePostProcessor;
 import org.springframework.amqp.core.Queue;
-import org.springframework.amqp.listener.ConditionalRejectingErrorHandler;
 import org.springframework.amqp.rabbit.batch.BatchingStrategy;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
+import org.springframework.amqp.rabbit.connection.RoutingConnectionFactory;
+import org.springframework.amqp.rabbit.connection.SimpleResourceHolder;
 import org.springframework.amqp.rabbit.listener.AbstractMessageListenerContainer;
-import org.springframework.util.ErrorHandler;
 
 /** What we add to one listener container. */
 final class Attachment {
 
     private final AbstractMessageListenerContainer container;
     private final Coverage coverage;
-    private final Map<List<Object>, Optional<CoveredQueue>> queues = new ConcurrentHashMap<>();
-    private final @Nullable ErrorHandler usersErrorHandler;
+    private final Origin origin;
+    private final boolean manualByChoice;
+    private final ErrorHandlers errorHandlers;
+    private final Transactions transactions;
+    private final ConnectionFactory factory;
+    private final GatedConnectionFactory gated;
+    private final RetryAdvice advice = new RetryAdvice();
+    private final Map<List<Object>, Optional<CoveredQueue>> queues = new HashMap<>();
+    private final ReentrantLock covering = new ReentrantLock();
     private volatile @Nullable ObservationRegistry observations;
 
-    Attachment(AbstractMessageListenerContainer container, Coverage coverage) {
+    Attachment(AbstractMessageListenerContainer container, Coverage coverage, Origin origin) {
         this.container = container;
         this.coverage = coverage;
-        this.usersErrorHandler = isSpringsDefault(container.getErrorHandler()) ? null : container.getErrorHandler();
+        this.origin = origin;
+        this.manualByChoice = isManual();
+        this.errorHandlers = new ErrorHandlers(container);
+        this.transactions = new Transactions(container);
+        this.factory = requireNonNullElseGet(
+                Internals.<ConnectionFactory>find(container, "getRoutingConnectionFactory"),
+                container::getConnectionFactory);
+        this.gated = GatedConnectionFactory.wrap(factory, this);
     }
 
-    /** Must run before the container is initialised, which fixes its advice chain. */
     void install() {
-        Object routing = Internals.find(container, "getRoutingConnectionFactory");
-        container.setConnectionFactory(GatedConnectionFactory.wrap(
-                routing != null ? (ConnectionFactory) routing : container.getConnectionFactory(), this));
-
-        List<Advice> chain = new ArrayList<>(List.of(new RetryAdvice()));
-        chain.addAll(List.of(Internals.get(container, "getAdviceChain", Advice[].class)));
-        container.setAdviceChain(chain.toArray(Advice[]::new));
-
+        container.setConnectionFactory(gated);
+        container.setAdviceChain(Stream.concat(Stream.of(advice), adviceChain()).toArray(Advice[]::new));
         Collection<MessagePostProcessor> processors = Internals.find(container, "getAfterReceivePostProcessors");
         if (processors != null && !processors.isEmpty()) {
             container.setAfterReceivePostProcessors(Guards.around(List.copyOf(processors)));
         }
         container.setBatchingStrategy(
                 Guards.around(Internals.get(container, "getBatchingStrategy", BatchingStrategy.class)));
+        // A container fixes its advice chain when it is initialised. This makes one that has been do it again.
+        container.shutdown();
     }
 
     /** Declares for the container's queues ahead of its start, so that a fault stops the application's start-up. */
     void prepare() {
-        Broker broker = broker(((GatedConnectionFactory) container.getConnectionFactory()).target);
+        if (!(container.getConnectionFactory() instanceof GatedConnectionFactory chosen)) {
+            coverage.leaveAlone(
+                    "the listener on " + Arrays.toString(container.getQueueNames()),
+                    "its connection factory was replaced. Set that in the container factory");
+            return;
+        }
+        Broker broker = broker(chosen.target);
         for (String queue : container.getQueueNames()) {
             coverage.atStartUp(broker, online -> {
                 if (online) {
@@ -77,33 +94,53 @@ final class Attachment {
 
     /** Returns null for a queue that we leave alone. */
     @Nullable
-    synchronized CoveredQueue cover(Broker broker, String queue) throws IOException {
+    CoveredQueue cover(Broker broker, String queue) throws IOException {
         List<Object> key = List.of(broker, queue);
-        Optional<CoveredQueue> known = queues.get(key);
-        if (known == null) {
-            known = Optional.ofNullable(coverage.cover(broker, queue, this, true));
-            // Temporary queues can have a new name on each connection.
-            if (known.isPresent() || !queue.startsWith("amq.")) {
-                queues.put(key, known);
+        covering.lock();
+        try {
+            Optional<CoveredQueue> known = queues.get(key);
+            if (known == null) {
+                known = Optional.ofNullable(coverage.cover(broker, queue, this, true));
+                // Temporary queues can have a new name on each connection.
+                if (known.isPresent() || !queue.startsWith("amq.")) {
+                    queues.put(key, known);
+                }
             }
+            return known.orElse(null);
+        } finally {
+            covering.unlock();
         }
-        return known.orElse(null);
     }
 
-    Broker broker(ConnectionFactory factory) {
-        return coverage.brokers().of(factory);
+    Broker broker(ConnectionFactory target) {
+        return coverage.brokers().of(target);
     }
 
     Instance instance() {
         return coverage.instance();
     }
 
+    Origin origin() {
+        return origin;
+    }
+
+    Transactions transactions() {
+        return transactions;
+    }
+
     boolean isActive() {
         return container.isActive();
     }
 
+    /** Also true for an async listener, whose adapter acks. */
     boolean isManual() {
         return container.getAcknowledgeMode().isManual();
+    }
+
+    /** Whether the method is expected to ack by itself. */
+    boolean acksByHand(@Nullable Method method) {
+        return manualByChoice
+                && (method == null || Stream.of(method.getParameterTypes()).anyMatch(Channel.class::isAssignableFrom));
     }
 
     boolean isExclusive() {
@@ -114,17 +151,39 @@ final class Attachment {
         return container.getConsumerArguments().containsKey("x-stream-offset");
     }
 
+    boolean lostItsAdvice() {
+        return adviceChain().noneMatch(advice::equals);
+    }
+
     /** The container's own description of the queue, if it was given more than a name. */
     @Nullable
     Queue describe(String name) {
-        Map<String, Queue> own = requireNonNull(Internals.find(container, "getQueueNamesToQueues"));
-        Queue queue = own.get(name);
-        boolean bareName = queue == null
-                || (queue.isDurable()
-                        && !queue.isExclusive()
-                        && !queue.isAutoDelete()
-                        && queue.getArguments().isEmpty());
-        return bareName ? null : queue;
+        List<Queue> own = requireNonNull(Internals.field(container, "queues"));
+        return own.stream()
+                .filter(queue -> queue.getActualName().equals(name))
+                .filter(queue -> !queue.isDurable()
+                        || queue.isExclusive()
+                        || queue.isAutoDelete()
+                        || !queue.getArguments().isEmpty())
+                .findFirst()
+                .orElse(null);
+    }
+
+    /** The container binds its routing key to our factory, and the listener's templates look for it on the real one. */
+    void withLookupKey(MethodInvocation invocation) throws Throwable {
+        Object key = factory instanceof RoutingConnectionFactory ? SimpleResourceHolder.get(gated) : null;
+        if (key == null) {
+            invocation.proceed();
+            return;
+        }
+        SimpleResourceHolder.unbind(gated);
+        SimpleResourceHolder.bind(factory, key);
+        try {
+            invocation.proceed();
+        } finally {
+            SimpleResourceHolder.unbindIfPossible(factory);
+            SimpleResourceHolder.bind(gated, key);
+        }
     }
 
     /** Tells the observation and the application's error handler, and returns the failure as that handler left it. */
@@ -138,42 +197,14 @@ final class Attachment {
         if (observation != null) {
             observation.error(Causes.unwrap(thrown));
         }
-        if (usersErrorHandler == null) {
-            return thrown;
-        }
-        try {
-            usersErrorHandler.handleError(thrown);
-            return thrown;
-        } catch (AmqpRejectAndDontRequeueException | ImmediateRequeueAmqpException verdict) {
-            return verdict.getCause() == null ? withCause(verdict, thrown) : verdict;
-        } catch (ImmediateAcknowledgeAmqpException verdict) {
-            // Spring's handler drops a fatal message that has x-death, to end a loop that we do not have.
-            return usersErrorHandler instanceof ConditionalRejectingErrorHandler
-                            && "Fatal and x-death present".equals(verdict.getMessage())
-                    ? Line.nacked(false, thrown)
-                    : verdict;
-        } catch (RuntimeException | Error broken) {
-            if (!Causes.chain(broken).contains(thrown)) {
-                Causes.unwrap(thrown)
-                        .addSuppressed(new IllegalStateException("The error handler threw " + Traces.headline(broken)));
-            }
-            return thrown;
-        }
+        return errorHandlers.consult(thrown);
     }
 
-    private static Throwable withCause(RuntimeException verdict, Throwable thrown) {
-        return verdict instanceof ImmediateRequeueAmqpException
-                ? new ImmediateRequeueAmqpException(thrown)
-                : new AmqpRejectAndDontRequeueException(String.valueOf(verdict.getMessage()), thrown);
+    void parked(Delivery delivery, Throwable failure) {
+        origin.onParked().accept(requireNonNull(delivery.message), failure);
     }
 
-    /** The default handler would only log each failure again, with its body. */
-    private static boolean isSpringsDefault(ErrorHandler handler) {
-        return handler instanceof ConditionalRejectingErrorHandler
-                && handler.getClass().getName().startsWith("org.springframework.amqp.")
-                && Internals.get(handler, "getExceptionStrategy", Object.class)
-                        .getClass()
-                        .getName()
-                        .startsWith("org.springframework.amqp.");
+    private Stream<Advice> adviceChain() {
+        return Stream.of(Internals.get(container, "getAdviceChain", Advice[].class));
     }
 }

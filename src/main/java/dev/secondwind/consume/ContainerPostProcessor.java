@@ -1,48 +1,108 @@
 package dev.secondwind.consume;
 
+import dev.secondwind.Retries;
+import dev.secondwind.config.Overrides;
+import java.lang.reflect.Method;
 import java.util.function.Supplier;
 import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.amqp.rabbit.annotation.RabbitHandler;
 import org.springframework.amqp.rabbit.listener.AbstractMessageListenerContainer;
+import org.springframework.amqp.rabbit.listener.MethodRabbitListenerEndpoint;
+import org.springframework.amqp.rabbit.listener.MultiMethodRabbitListenerEndpoint;
 import org.springframework.amqp.rabbit.listener.RabbitListenerContainerFactory;
+import org.springframework.amqp.rabbit.listener.RabbitListenerEndpoint;
 import org.springframework.aop.framework.ProxyFactory;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.context.EmbeddedValueResolverAware;
+import org.springframework.core.annotation.AnnotatedElementUtils;
+import org.springframework.util.ClassUtils;
+import org.springframework.util.ReflectionUtils;
+import org.springframework.util.StringValueResolver;
 
 /**
  * Finds every listener container: those that are beans, and those that a factory makes. A {@code ContainerCustomizer}
  * bean would not do, as Boot applies none once there are two.
  */
-public final class ContainerPostProcessor implements BeanPostProcessor {
+public final class ContainerPostProcessor implements BeanPostProcessor, EmbeddedValueResolverAware {
 
     private final Supplier<Containers> containers;
+    private StringValueResolver placeholders = text -> text;
 
     public ContainerPostProcessor(Supplier<Containers> containers) {
         this.containers = containers;
     }
 
     @Override
-    public Object postProcessBeforeInitialization(Object bean, String name) {
-        if (bean instanceof AbstractMessageListenerContainer container) {
-            containers.get().attach(container);
-        }
-        return bean;
+    public void setEmbeddedValueResolver(StringValueResolver resolver) {
+        this.placeholders = resolver;
     }
 
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
+        if (bean instanceof AbstractMessageListenerContainer container) {
+            containers.get().attach(container, Origin.of(null));
+        }
         if (!(bean instanceof RabbitListenerContainerFactory)) {
             return bean;
         }
         ProxyFactory proxy = new ProxyFactory(bean);
         proxy.setProxyTargetClass(
                 !java.lang.reflect.Modifier.isFinal(bean.getClass().getModifiers()));
-        proxy.addAdvice((MethodInterceptor) invocation -> {
-            Object result = invocation.proceed();
-            if (result instanceof AbstractMessageListenerContainer container
-                    && invocation.getMethod().getName().equals("createListenerContainer")) {
-                containers.get().attach(container);
-            }
-            return result;
-        });
+        proxy.addAdvice((MethodInterceptor)
+                invocation -> invocation.getMethod().getName().equals("createListenerContainer")
+                        ? create(invocation)
+                        : invocation.proceed());
         return proxy.getProxy(bean.getClass().getClassLoader());
+    }
+
+    private @Nullable Object create(MethodInvocation invocation) throws Throwable {
+        Object endpoint =
+                invocation.getArguments().length == 0 ? null : invocation.getArguments()[0];
+        Overrides overrides = null;
+        if (endpoint instanceof MethodRabbitListenerEndpoint annotated) {
+            Adapters.install(annotated);
+            overrides = overrides(annotated);
+        }
+        Object result = invocation.proceed();
+        if (result instanceof AbstractMessageListenerContainer container) {
+            containers.get().attach(container, Origin.of(overrides));
+        } else if (endpoint instanceof RabbitListenerEndpoint other) {
+            containers
+                    .get()
+                    .leaveAlone(
+                            "the listener " + other.getId(),
+                            "its container is neither the Simple nor the Direct one. Use one of those to get retries");
+        }
+        return result;
+    }
+
+    private @Nullable Overrides overrides(MethodRabbitListenerEndpoint endpoint) {
+        Class<?> type = ClassUtils.getUserClass(AopUtils.getTargetClass(endpoint.getBean()));
+        if (endpoint instanceof MultiMethodRabbitListenerEndpoint) {
+            ReflectionUtils.doWithMethods(
+                    type,
+                    handler -> {
+                        throw new IllegalStateException(
+                                "@Retries on %s.%s has no effect, as all @RabbitHandler methods share one queue. Put it on the class"
+                                        .formatted(type.getSimpleName(), handler.getName()));
+                    },
+                    handler -> AnnotatedElementUtils.hasAnnotation(handler, RabbitHandler.class)
+                            && AnnotatedElementUtils.hasAnnotation(handler, Retries.class));
+        }
+        Method method = endpoint.getMethod();
+        Retries annotation = method == null
+                ? null
+                : AnnotatedElementUtils.findMergedAnnotation(
+                        AopUtils.getMostSpecificMethod(method, type), Retries.class);
+        annotation = annotation != null ? annotation : AnnotatedElementUtils.findMergedAnnotation(type, Retries.class);
+        return annotation == null
+                ? null
+                : Overrides.of(
+                        annotation,
+                        type.getSimpleName() + (method == null ? "" : "." + method.getName()),
+                        placeholders);
     }
 }

@@ -6,7 +6,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Function;
-import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.amqp.rabbit.listener.AbstractMessageListenerContainer;
 import org.springframework.amqp.rabbit.listener.DirectReplyToMessageListenerContainer;
@@ -18,28 +17,34 @@ import org.springframework.context.event.ContextRefreshedEvent;
 public final class Containers implements SmartLifecycle, ApplicationListener<ContextRefreshedEvent> {
 
     private final Coverage coverage;
-    private final Function<Entry, ConnectionFactory> factories;
+    private final Subscriptions subscriptions;
     private final List<Attachment> unprepared = new ArrayList<>();
     private volatile boolean running;
 
     /** @param factories finds the connection factory on which a group's queue is declared */
     public Containers(Coverage coverage, Function<Entry, ConnectionFactory> factories) {
         this.coverage = coverage;
-        this.factories = factories;
+        this.subscriptions = new Subscriptions(coverage, factories);
     }
 
-    /** Must be called before the container is initialised. A second call does nothing. */
-    public void attach(AbstractMessageListenerContainer container) {
+    /** Must be called before the container starts. A second call does nothing. */
+    public void attach(AbstractMessageListenerContainer container, Origin origin) {
         if (container instanceof DirectReplyToMessageListenerContainer
                 || container.getConnectionFactory() instanceof GatedConnectionFactory) {
             return;
         }
-        String whyNot = whyLeftAlone(container);
-        if (whyNot != null) {
-            coverage.leaveAlone("the listener on " + Arrays.toString(container.getQueueNames()), whyNot);
+        String listener = "the listener on " + Arrays.toString(container.getQueueNames());
+        if (container.getAcknowledgeMode().isAutoAck()) {
+            leaveAlone(
+                    listener,
+                    "with acknowledge mode NONE, the broker forgets a message as it sends it. Use AUTO to get retries");
             return;
         }
-        Attachment attachment = new Attachment(container, coverage);
+        if (container.isActive()) {
+            leaveAlone(listener, "it was started before it became a bean. Let Spring start it to get retries");
+            return;
+        }
+        Attachment attachment = new Attachment(container, coverage, origin);
         attachment.install();
         synchronized (unprepared) {
             if (!running) {
@@ -47,28 +52,18 @@ public final class Containers implements SmartLifecycle, ApplicationListener<Con
                 return;
             }
         }
+        coverage.forgetBeans();
         attachment.prepare();
     }
 
-    private static @Nullable String whyLeftAlone(AbstractMessageListenerContainer container) {
-        if (container.getAcknowledgeMode().isAutoAck()) {
-            return "with acknowledge mode NONE, the broker forgets a message as it sends it. Use AUTO to get retries";
-        }
-        if (container.getAcknowledgeMode().isManual()
-                || container.isChannelTransacted()
-                || Internals.find(container, "getTransactionManager") != null
-                || Internals.get(container, "isAsyncReplies", Boolean.class)
-                || container.getMessageListener() instanceof org.springframework.amqp.core.BatchMessageListener
-                || container.getMessageListener()
-                        instanceof org.springframework.amqp.rabbit.listener.api.ChannelAwareBatchMessageListener) {
-            return "manual, transacted, async and batch listeners are not covered. Use a plain listener to get retries";
-        }
-        return null;
+    public void leaveAlone(String what, String why) {
+        coverage.leaveAlone(what, why);
     }
 
     @Override
     public void start() {
-        coverage.subscribe(factories);
+        coverage.forgetBeans();
+        subscriptions.declareEarly();
         List<Attachment> waiting;
         synchronized (unprepared) {
             running = true;
@@ -96,7 +91,7 @@ public final class Containers implements SmartLifecycle, ApplicationListener<Con
     @Override
     public void onApplicationEvent(ContextRefreshedEvent event) {
         if (running) {
-            coverage.reportUnused();
+            subscriptions.declareLate();
         }
     }
 }

@@ -3,7 +3,6 @@ package dev.secondwind.consume;
 import dev.secondwind.broker.Broker;
 import dev.secondwind.broker.Brokers;
 import dev.secondwind.config.Catalog;
-import dev.secondwind.config.Entry;
 import dev.secondwind.config.Settings;
 import dev.secondwind.envelope.Home;
 import dev.secondwind.envelope.Instance;
@@ -23,13 +22,11 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.Queue;
-import org.springframework.amqp.rabbit.connection.ConnectionFactory;
+import org.springframework.beans.factory.BeanFactory;
 
 /** Decides which queues we look after and how, declares what they need, and says so in the log. */
 public final class Coverage {
@@ -41,7 +38,7 @@ public final class Coverage {
     private final Brokers brokers;
     private final AppDeclarations app;
     private final Instance instance;
-    private final Observers observers;
+    private final Collaborators collaborators;
     private final Set<String> announced = ConcurrentHashMap.newKeySet();
     private final Set<String> listenedTo = ConcurrentHashMap.newKeySet();
     private final Set<Broker> offline = ConcurrentHashMap.newKeySet();
@@ -50,17 +47,20 @@ public final class Coverage {
         void run(boolean online) throws IOException;
     }
 
-    public Coverage(
-            Catalog catalog,
-            Brokers brokers,
-            AppDeclarations app,
-            Instance instance,
-            Supplier<List<ConsumerObserver>> observers) {
+    public Coverage(Catalog catalog, Brokers brokers, AppDeclarations app, Instance instance, BeanFactory beans) {
         this.catalog = catalog;
         this.brokers = brokers;
         this.app = app;
         this.instance = instance;
-        this.observers = new Observers(observers);
+        this.collaborators = new Collaborators(beans);
+    }
+
+    Catalog catalog() {
+        return catalog;
+    }
+
+    AppDeclarations app() {
+        return app;
     }
 
     Brokers brokers() {
@@ -90,36 +90,17 @@ public final class Coverage {
         }
     }
 
-    /** Declares each configured group's queue, with a place for its dead letters, whether or not we listen to it. */
-    void subscribe(Function<Entry, ConnectionFactory> factories) {
+    /** Makes the next look see the beans that have come since the last. */
+    void forgetBeans() {
         app.refresh();
-        offline.clear();
-        catalog.entries().forEach(entry -> {
-            String queue = entry.queue();
-            Settings settings = entry.settings();
-            Subscription subscription = entry.subscription();
-            if (subscription != null) {
-                Broker broker = brokers.of(factories.apply(entry));
-                Route route = settings.route(queue, settings.policy(isSingleActive(app.queue(queue))));
-                List<Declaration> plan = new ArrayList<>(subscription.declarations());
-                // The dead-letter side comes first, so that nothing can enter the queue before it exists.
-                plan.addAll(
-                        0,
-                        route.declarations().stream()
-                                .filter(part -> !(part instanceof Declaration.OfBinding))
-                                .toList());
-                plan.addAll(plan.indexOf(subscription.queueDeclaration()), route.brokersDeadLetters());
-                plan.addAll(route.bindings());
-                atStartUp(broker, online -> declare(broker, route, plan, online));
-            }
-        });
     }
 
     /** Returns null for a queue that we leave alone. */
     @Nullable
     CoveredQueue cover(Broker broker, String queue, Attachment container, boolean online) throws IOException {
         listenedTo.add(queue);
-        Settings settings = catalog.settings(queue);
+        Settings settings =
+                catalog.settings(queue, container.origin().overrides().apply(queue));
         Queue known = container.describe(queue);
         known = known != null ? known : app.queue(queue);
         if (known == null && online && settings.disabledBy() == null && !queue.isEmpty() && !queue.startsWith("amq.")) {
@@ -148,19 +129,29 @@ public final class Coverage {
         if (Arguments.OUR_DLX.equals(dlx)) {
             plan.addAll(route.brokersDeadLetters());
         }
-        declare(broker, route, plan, online);
+        check(route);
+        // Offline, the plan waits until the queue can be looked at, as it may turn out to be one that we leave alone.
+        if (online) {
+            broker.topology().declare(plan);
+        }
         announce(route, policy, Arguments.OUR_DLX.equals(dlx) ? null : dlx);
 
         String dlq = route.deadLetters().queue();
         CoveredQueue covered = new CoveredQueue(
                 broker,
-                observers,
+                collaborators,
+                settings,
                 policy,
                 route,
-                new Home(queue, dlq, other -> !other.equals(queue) && catalog.parksIn(other, dlq)),
+                new Home(
+                        queue,
+                        dlq,
+                        other -> !other.equals(queue)
+                                && (catalog.parksIn(other, dlq)
+                                        || container.origin().siblings().test(other))),
                 Arguments.OUR_DLX.equals(dlx));
         if (online) {
-            observers.tell(observer -> observer.covered(covered));
+            collaborators.tell(observer -> observer.covered(covered));
         }
         return covered;
     }
@@ -169,35 +160,13 @@ public final class Coverage {
         once("Second Wind leaves %s alone: %s".formatted(what, why), log::info);
     }
 
-    /** Names the entries that no listener here uses, as that is often a misspelt queue. */
-    void reportUnused() {
-        catalog.entries().forEach(entry -> {
-            String queue = entry.queue();
-            Settings settings = entry.settings();
-            if (!listenedTo.contains(queue)) {
-                if (entry.subscription() == null) {
-                    once(
-                            "%s.queue is '%s', which no listener in this application consumes"
-                                    .formatted(settings.source(), queue),
-                            log::warn);
-                } else {
-                    once(
-                            "'%s' is declared, with retries after %s; no listener in this application consumes it"
-                                    .formatted(queue, settings.schedule()),
-                            log::info);
-                }
-            }
-        });
+    boolean isListenedTo(String queue) {
+        return listenedTo.contains(queue);
     }
 
-    private void declare(Broker broker, Route route, List<Declaration> plan, boolean online) throws IOException {
+    /** Refuses a route that would hand a retry to another queue too. */
+    void check(Route route) {
         route.bindings().forEach(way -> app.requireExclusive(way, catalog.subscriptions()));
-        if (online) {
-            broker.topology().declare(plan);
-        } else if (catalog.subscription(route.queue()) != null) {
-            // Other plans wait until the queue can be looked at, as it may turn out to be one that we leave alone.
-            broker.topology().require(plan);
-        }
     }
 
     private static @Nullable String whyLeftAlone(
@@ -210,6 +179,9 @@ public final class Coverage {
                 || (queue != null && (!queue.isDurable() || queue.isExclusive() || queue.isAutoDelete()))) {
             return "it is a temporary queue, which a retry could outlive. Use a durable, named queue to get retries";
         }
+        if (container.lostItsAdvice()) {
+            return "its container's advice chain was replaced. Set that in the container factory to get retries";
+        }
         if (container.readsStream()
                 || (queue != null && "stream".equals(queue.getArguments().get(Arguments.TYPE)))) {
             return "it is a stream, where every reader would see a retry";
@@ -217,7 +189,7 @@ public final class Coverage {
         return null;
     }
 
-    private static boolean isSingleActive(@Nullable Queue queue) {
+    static boolean isSingleActive(@Nullable Queue queue) {
         return queue != null && Boolean.TRUE.equals(queue.getArguments().get(Arguments.SINGLE_ACTIVE_CONSUMER));
     }
 
@@ -246,7 +218,7 @@ public final class Coverage {
         }
     }
 
-    private void once(String line, Consumer<String> level) {
+    void once(String line, Consumer<String> level) {
         if (announced.add(line)) {
             level.accept(line);
         }

@@ -1,43 +1,57 @@
 package dev.secondwind.consume;
 
+import dev.secondwind.Verdict;
 import dev.secondwind.broker.Broker;
-import dev.secondwind.envelope.Copier;
+import dev.secondwind.config.Settings;
 import dev.secondwind.envelope.Home;
-import dev.secondwind.envelope.Raw;
 import dev.secondwind.envelope.Received;
 import dev.secondwind.policy.Causes;
 import dev.secondwind.policy.Decision;
 import dev.secondwind.policy.Decision.Reason;
 import dev.secondwind.policy.Policy;
-import dev.secondwind.publish.Destination;
 import dev.secondwind.topology.Route;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A queue whose failures we handle. This is where a decision becomes copies. */
+/** A queue whose failures we handle, as one container consumes it. This is where an attempt is counted and judged. */
 public final class CoveredQueue {
 
     private final Broker broker;
-    private final Observers observers;
+    private final Collaborators app;
+    private final Settings settings;
     private final Policy policy;
     private final Route route;
     private final Home home;
     private final boolean hasOurDeadLetterExchange;
+    private final InProcess inProcess;
+    private final Dispatch dispatch;
+    private final Flow flow;
     private final FailureLog log;
 
     CoveredQueue(
             Broker broker,
-            Observers observers,
+            Collaborators app,
+            Settings settings,
             Policy policy,
             Route route,
             Home home,
             boolean hasOurDeadLetterExchange) {
         this.broker = broker;
-        this.observers = observers;
+        this.app = app;
+        this.settings = settings;
         this.policy = policy;
         this.route = route;
         this.home = home;
         this.hasOurDeadLetterExchange = hasOurDeadLetterExchange;
+        this.inProcess = InProcess.of(settings, app.beans());
+        this.dispatch = new Dispatch(route, broker.topology());
+        // An ordered consumer already stands still during an outage.
+        this.flow = new Flow(
+                route.queue(),
+                broker,
+                policy.ordered() ? null : settings.calls().breaker());
         this.log = new FailureLog(route.queue());
     }
 
@@ -57,6 +71,19 @@ public final class CoveredQueue {
         return policy;
     }
 
+    public Settings settings() {
+        return settings;
+    }
+
+    /** Stops taking messages in this container, and gives back those that it has fetched ahead. Does not block. */
+    public void pause() {
+        flow.pause(true);
+    }
+
+    public void resume() {
+        flow.pause(false);
+    }
+
     Home home() {
         return home;
     }
@@ -65,38 +92,36 @@ public final class CoveredQueue {
         return log;
     }
 
+    Flow flow() {
+        return flow;
+    }
+
+    Dispatch dispatch() {
+        return dispatch;
+    }
+
+    InProcess inProcess() {
+        return inProcess;
+    }
+
     boolean hasOurDeadLetterExchange() {
         return hasOurDeadLetterExchange;
     }
 
-    /** Takes a delivery that is not for the listener to see, and says whether it did. */
-    boolean divert(Delivery delivery) {
-        Received received = delivery.received();
-        Received.Arrival arrival = received.arrival();
-        if (arrival != Received.Arrival.STRAY && arrival != Received.Arrival.BOUNCE) {
-            return false;
-        }
-        if (delivery.line.gate.hold(delivery.tag)) {
-            Raw copy = delivery.line.copier.unchanged(received);
-            if (arrival == Received.Arrival.STRAY) {
-                new Handover(delivery, null)
-                        .copy(Destination.queue(received.owner()), copy, route.deadLetters())
-                        .finish();
-            } else {
-                log.bounced(delivery, home.deadLetterQueue());
-                new Handover(delivery, null).copy(route.deadLetters(), copy).finish();
-            }
-        }
-        return true;
+    /** The broker applies a new message's own {@code expiration}; a retry's is ours to apply. */
+    boolean isTooOld(Received received, long now) {
+        return (policy.maxAge() != null || received.arrival() == Received.Arrival.RETRY)
+                && millisLeft(received, now) < 0;
     }
 
     void succeeded(Delivery delivery) {
+        flow.succeeded();
         long nanos = delivery.nanosSinceCall();
-        observers.tell(observer -> observer.succeeded(this, delivery.received(), nanos));
+        app.tell(observer -> observer.succeeded(this, delivery.received(), nanos));
     }
 
     void settled(Delivery delivery, Decision decision) {
-        observers.tell(observer -> observer.settled(this, delivery.received(), decision));
+        app.tell(observer -> observer.settled(this, delivery.received(), decision));
     }
 
     /** Counts a failed attempt and settles the delivery, unless something else has settled it. */
@@ -108,7 +133,7 @@ public final class CoveredQueue {
         }
     }
 
-    /** Holds the delivery, records the failure and decides; null if the failure does not count. */
+    /** Holds the delivery, records the failure and decides; null if the failure does not count and is dealt with. */
     @Nullable
     Decision judge(Delivery delivery, Throwable failure) {
         Line line = delivery.line;
@@ -118,48 +143,56 @@ public final class CoveredQueue {
         }
         Received received = delivery.received();
         long now = System.currentTimeMillis();
-        Decision decision = policy.decide(received.attempt(), failure, received.millisLeft(now));
+        Verdict verdict = Policy.verdictIn(failure);
+        verdict = verdict != null ? verdict : app.askPolicies(delivery, failure);
+        Decision decision = policy.decide(received.attempt(), failure, verdict, millisLeft(received, now));
         if (line.isClosing() && !(decision instanceof Decision.Discard)) {
             // The shutdown may be the cause. It stays held, so the broker takes it back when the channel closes.
             line.halted |= policy.ordered();
             return null;
         }
-        received.recordFailure(line.copier.instance(), failure, now);
-        log.failed(delivery, failure, decision);
-        long nanos = delivery.nanosSinceCall();
-        observers.tell(observer -> observer.failed(this, received, nanos, failure, decision));
+        if (looksLikeOutage(decision) && !flow.failed()) {
+            List<Duration> delays = policy.brokerDelays();
+            dispatch.postpone(delivery, delays.isEmpty() ? Duration.ZERO : Collections.min(delays), false)
+                    .finish();
+            return null;
+        }
+        record(delivery, failure, decision, now);
         return decision;
     }
 
     void carryOut(Delivery delivery, Throwable failure, Decision decision) {
         if (decision instanceof Decision.Retry retry) {
-            retry(delivery, failure, retry.delay());
+            dispatch.retry(delivery, retry.delay(), failure).finish();
         } else if (decision instanceof Decision.Park park) {
-            park(delivery, park.reason(), failure);
+            dispatch.park(delivery, park.reason(), failure).finish();
+            delivery.line.attachment.parked(delivery, failure);
         } else {
             delivery.line.gate.release(delivery.tag);
             settled(delivery, decision);
         }
     }
 
-    private void retry(Delivery delivery, Throwable failure, Duration delay) {
-        Raw copy = delivery.line.copier.retry(delivery.received(), System.currentTimeMillis() + delay.toMillis());
-        if (copy == null) {
-            park(delivery, Reason.OVERSIZED, failure);
-        } else {
-            new Handover(delivery, new Decision.Retry(delay))
-                    .copy(route.waitFor(delay), copy)
-                    .finish();
-        }
+    Handover parkUncalled(Delivery delivery, Reason reason, Throwable why) {
+        record(delivery, why, new Decision.Park(reason), System.currentTimeMillis());
+        return dispatch.park(delivery, reason, why);
     }
 
-    private void park(Delivery delivery, Reason reason, @Nullable Throwable failure) {
-        Copier.Parked parked =
-                delivery.line.copier.park(delivery.received(), reason.label(), failure, System.currentTimeMillis());
-        // Two publishes, as a return only tells that no queue at all matched.
-        new Handover(delivery, new Decision.Park(reason))
-                .copy(route.deadLetters(), parked.letter())
-                .copy(route.alerts(), parked.alert())
-                .finish();
+    private void record(Delivery delivery, Throwable failure, Decision decision, long now) {
+        delivery.received().recordFailure(delivery.line.copier.instance(), failure, now);
+        log.failed(delivery, failure, decision);
+        long nanos = delivery.nanosSinceCall();
+        app.tell(observer -> observer.failed(this, delivery.received(), nanos, failure, decision));
+    }
+
+    private long millisLeft(Received received, long now) {
+        Duration maxAge = policy.maxAge();
+        return Math.min(
+                received.millisLeft(now), maxAge == null ? Long.MAX_VALUE : maxAge.toMillis() - received.age(now));
+    }
+
+    private static boolean looksLikeOutage(Decision decision) {
+        return decision instanceof Decision.Retry
+                || (decision instanceof Decision.Park park && park.reason() == Reason.EXHAUSTED);
     }
 }

@@ -1,8 +1,10 @@
 package dev.secondwind.consume;
 
+import dev.secondwind.Verdict;
 import dev.secondwind.envelope.Text;
 import dev.secondwind.envelope.Traces;
 import dev.secondwind.log.StormLog;
+import dev.secondwind.policy.Causes;
 import dev.secondwind.policy.Decision;
 import dev.secondwind.policy.Durations;
 import org.apache.commons.logging.Log;
@@ -21,7 +23,8 @@ final class FailureLog {
     }
 
     void failed(Delivery delivery, Throwable failure, Decision decision) {
-        if (decision instanceof Decision.Discard || !log.isWarnEnabled()) {
+        boolean askedFor = decision instanceof Decision.Retry && Causes.find(failure, Verdict.class) != null;
+        if (askedFor || decision instanceof Decision.Discard || !log.isWarnEnabled()) {
             return;
         }
         storm.log(

@@ -1,13 +1,15 @@
 package dev.secondwind.consume;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.rabbitmq.client.Channel;
-import com.rabbitmq.client.GetResponse;
 import dev.secondwind.broker.Broker;
 import java.io.IOException;
 import java.lang.reflect.InvocationHandler;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
-import java.util.NavigableSet;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.rabbit.connection.ChannelProxy;
@@ -17,16 +19,19 @@ import org.springframework.util.ClassUtils;
 /** The channel that a container sees. It records deliveries, and sends every ack and nack through the gate. */
 final class GatedChannel implements InvocationHandler {
 
+    private static final int CONTAINERS_CONSUME_ARGUMENTS = 7;
+
     private final Channel channel;
     private final Attachment attachment;
     private final Broker broker;
     private final boolean transacted;
-
-    /** What a listener fetched with {@code basicGet}. The gate does not know these. */
-    private final NavigableSet<Long> fetched = new java.util.concurrent.ConcurrentSkipListSet<>();
+    private final Map<String, Valve> valves = new ConcurrentHashMap<>();
 
     private volatile @Nullable Line line;
     private int prefetch;
+
+    /** Whether a listener fetches messages of its own on this channel, whose tags the gate does not know. */
+    private volatile boolean shared;
 
     private GatedChannel(Channel channel, Attachment attachment, Broker broker, boolean transacted) {
         this.channel = channel;
@@ -62,10 +67,26 @@ final class GatedChannel implements InvocationHandler {
                     return null;
                 }
             }
+            case "basicConsume" -> {
+                if (args.length == CONTAINERS_CONSUME_ARGUMENTS
+                        && Boolean.FALSE.equals(args[1])
+                        && args[6] instanceof com.rabbitmq.client.Consumer consumer
+                        && Call.current() == null) {
+                    return consume(args, consumer);
+                }
+                shared = true;
+            }
+            case "basicCancel" -> {
+                Valve valve = valves.remove(args[0]);
+                if (valve != null) {
+                    valve.close();
+                    return null;
+                }
+            }
+            case "basicGet" -> shared = true;
             // A container looks for its queue this way before it consumes, also after the queue was deleted.
             case "queueDeclarePassive" -> broker.topology().repair((String) args[0]);
             case "basicQos" -> prefetch = (int) args[args.length == 3 ? 1 : 0];
-            case "basicConsume" -> intercept(args);
             case "txCommit", "basicRecover" -> ifConsuming(consuming -> consuming.gate.flush(true));
             case "close", "abort" -> ifConsuming(Line::drain);
             default -> {}
@@ -73,13 +94,8 @@ final class GatedChannel implements InvocationHandler {
         Object result = AopUtils.invokeJoinpointUsingReflection(channel, method, args);
         switch (method.getName()) {
             case "txRollback" -> ifConsuming(consuming -> consuming.gate.rolledBack());
-            case "txCommit" -> ifConsuming(consuming -> consuming.blamed = false);
+            case "txCommit" -> ifConsuming(Line::committed);
             case "basicRecover" -> ifConsuming(consuming -> consuming.gate.forget());
-            case "basicGet" -> {
-                if (result instanceof GetResponse response && !(boolean) args[1]) {
-                    fetched.add(response.getEnvelope().getDeliveryTag());
-                }
-            }
             default -> {}
         }
         return result;
@@ -97,32 +113,21 @@ final class GatedChannel implements InvocationHandler {
         boolean ack = method.equals("basicAck");
         boolean multiple = !method.equals("basicReject") && (boolean) args[1];
         boolean requeue = !ack && (boolean) args[args.length - 1];
-        if (!fetched.isEmpty()) {
-            for (long own : fetched.subSet(multiple ? 0 : tag, true, tag, true)) {
-                fetched.remove(own);
-                if (ack) {
-                    current.channel.basicAck(own, false);
-                } else {
-                    current.channel.basicReject(own, requeue);
-                }
+        if (shared && current.isForeign(tag)) {
+            if (ack) {
+                current.channel.basicAck(tag, false);
+            } else {
+                current.channel.basicReject(tag, requeue);
             }
-        }
-        if (ack) {
+        } else if (ack) {
             current.ack(tag, multiple);
         } else {
             current.nack(tag, multiple, requeue);
         }
     }
 
-    private void intercept(Object[] args) throws IOException {
-        boolean autoAck = args.length > 2 && Boolean.TRUE.equals(args[1]);
-        if (autoAck) {
-            return;
-        }
-        if (!(args[args.length - 1] instanceof com.rabbitmq.client.Consumer consumer)) {
-            throw new UnsupportedOperationException(
-                    "On a listener's channel, call basicConsume with a Consumer, or open a channel of your own");
-        }
+    @SuppressWarnings("unchecked")
+    private String consume(Object[] args, com.rabbitmq.client.Consumer consumer) throws IOException {
         String queue = (String) args[0];
         CoveredQueue covered = attachment.cover(broker, queue);
         Channel real = channel instanceof ChannelProxy cached ? cached.getTargetChannel() : channel;
@@ -132,6 +137,16 @@ final class GatedChannel implements InvocationHandler {
             line = current;
         }
         current.gate.prefetch(prefetch);
-        args[args.length - 1] = new Recorder(consumer, current, covered);
+        Valve.Request request = new Valve.Request(
+                queue,
+                requireNonNullElse((String) args[2], ""),
+                (boolean) args[3],
+                (boolean) args[4],
+                (Map<String, Object>) args[5],
+                consumer);
+        Valve valve = new Valve(current, covered, request, prefetch);
+        String tag = valve.open();
+        valves.put(tag, valve);
+        return tag;
     }
 }

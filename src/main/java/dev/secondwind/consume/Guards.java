@@ -110,4 +110,8 @@ final class Guards {
         }
         return properties;
     }
+
+    static boolean isUnreadable(Message message) {
+        return message instanceof Unreadable;
+    }
 }

@@ -43,17 +43,26 @@ final class Handover {
         return this;
     }
 
-    /** No more copies follow. A transacted consumer waits here, as its commit has to carry the ack. */
     void finish() {
+        seal();
+        awaitIfTransacted();
+    }
+
+    /** No more copies follow. */
+    void seal() {
         stored();
+    }
+
+    /** A transacted consumer waits, as its commit has to carry the ack. */
+    void awaitIfTransacted() {
         if (line.transacted) {
-            await();
+            await(Duration.ofDays(1));
         }
     }
 
-    void await() {
+    void await(Duration limit) {
         // At shutdown it stays held, and the broker takes it back.
-        Threads.waitWhile(() -> !over && !line.isClosing(), Duration.ofDays(1));
+        Threads.waitWhile(() -> !over && !line.isClosing(), limit);
     }
 
     private void stored() {

@@ -6,8 +6,8 @@ import java.lang.reflect.Method;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ReflectionUtils;
 
-/** Reads the settings that Spring's containers keep behind protected getters. */
-final class Internals {
+/** Reads the settings that Spring keeps to itself. The tests pin each one that we depend on. */
+public final class Internals {
 
     private Internals() {}
 
@@ -22,5 +22,10 @@ final class Internals {
 
     static <T> T get(Object target, String getter, Class<T> type) {
         return type.cast(requireNonNull(Internals.<Object>find(target, getter)));
+    }
+
+    @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"})
+    public static <T> @Nullable T field(Object target, String name) {
+        return (T) new org.springframework.beans.DirectFieldAccessor(target).getPropertyValue(name);
     }
 }

@@ -4,9 +4,13 @@ import com.rabbitmq.client.Channel;
 import dev.secondwind.broker.Broker;
 import dev.secondwind.envelope.Copier;
 import dev.secondwind.publish.Threads;
+import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
+import java.util.Set;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.AmqpException;
 import org.springframework.amqp.AmqpRejectAndDontRequeueException;
@@ -26,8 +30,10 @@ final class Line {
     /** Copies that are on their way. */
     final AtomicInteger handovers = new AtomicInteger();
 
-    /** The last tag that we took over during a call. The other parts of a producer's batch share it. */
-    volatile long takenOver;
+    /** The delivery that last reached the advice. */
+    private volatile @Nullable Delivery latest;
+
+    private boolean screenedOne;
 
     /** Set once an ordered delivery is left for the next consumer: no later one may run before it. */
     volatile boolean halted;
@@ -57,9 +63,57 @@ final class Line {
         });
     }
 
+    /** The delivery of a message that reaches the advice, or null if the listener must not have it any more. */
+    @Nullable
+    Delivery find(long tag) {
+        Delivery open = gate.find(tag);
+        if (open != null) {
+            latest = open;
+            return open;
+        }
+        // A listener may have acked the first part of a producer's batch by hand.
+        Delivery last = latest;
+        return last != null
+                        && last.tag == tag
+                        && (last.called || last.queue == null)
+                        && !last.takenOver
+                        && channel.isOpen()
+                ? last
+                : null;
+    }
+
+    /** Whether the tag is of a message that a listener fetched by itself. */
+    boolean isForeign(long tag) {
+        Delivery last = latest;
+        return !gate.knows(tag) && (last == null || last.tag != tag);
+    }
+
+    /** True once, for the first delivery on the channel. */
+    boolean takeFirst() {
+        boolean first = !screenedOne;
+        screenedOne = true;
+        return first;
+    }
+
+    /** @param earlierToo whether that also undoes the work on the transaction's earlier deliveries, which then come again */
+    void rollBack(List<Part> current, boolean earlierToo) throws IOException {
+        channel.txRollback();
+        gate.rolledBack();
+        if (earlierToo && !attachment.isManual()) {
+            Set<Delivery> own = current.stream().map(Part::delivery).collect(Collectors.toSet());
+            gate.find(current.get(0).delivery().tag, true).stream()
+                    .filter(earlier -> !own.contains(earlier))
+                    .forEach(earlier -> gate.reject(earlier.tag, true));
+        }
+    }
+
+    void committed() {
+        blamed = false;
+    }
+
     void ack(long tag, boolean multiple) {
         for (Delivery delivery : gate.ack(tag, multiple)) {
-            if (delivery.queue != null) {
+            if (delivery.queue != null && delivery.called) {
                 delivery.queue.succeeded(delivery);
             }
         }
@@ -69,8 +123,11 @@ final class Line {
     void nack(long tag, boolean multiple, boolean requeue) {
         for (Delivery delivery : gate.find(tag, multiple)) {
             Throwable failure = delivery.failure;
-            if (delivery.queue == null || !delivery.called || (transacted && blamed && failure == null)) {
-                gate.reject(delivery.tag, requeue || delivery.queue != null);
+            if (halted && delivery.queue != null && !delivery.called) {
+                // The close gives it back behind the one that is held, where a requeue would put it ahead.
+                gate.hold(delivery.tag);
+            } else if (delivery.queue == null || !delivery.called || (transacted && blamed && failure == null)) {
+                gate.reject(delivery.tag, requeue || (delivery.queue != null && (blamed || !delivery.called)));
             } else if (Thread.currentThread().equals(delivery.caller)) {
                 delivery.nack = requeue;
                 gate.hold(delivery.tag);

@@ -8,15 +8,28 @@ import dev.secondwind.envelope.Received;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** Stands before the container's consumer, and keeps each raw delivery for its copy. */
+/** A real consumer. It keeps each raw delivery for its copy, and passes it to the container's consumer. */
 final class Recorder implements com.rabbitmq.client.Consumer {
 
+    final String realTag;
+
+    /** Whether its valve cancelled it, which is none of the container's business. */
+    volatile boolean replaced;
+
     private final com.rabbitmq.client.Consumer container;
+    private final String containersTag;
     private final Line line;
     private final @Nullable CoveredQueue queue;
 
-    Recorder(com.rabbitmq.client.Consumer container, Line line, @Nullable CoveredQueue queue) {
+    Recorder(
+            com.rabbitmq.client.Consumer container,
+            String containersTag,
+            String realTag,
+            Line line,
+            @Nullable CoveredQueue queue) {
         this.container = container;
+        this.containersTag = containersTag;
+        this.realTag = realTag;
         this.line = line;
         this.queue = queue;
     }
@@ -27,13 +40,13 @@ final class Recorder implements com.rabbitmq.client.Consumer {
         long tag = envelope.getDeliveryTag();
         if (queue == null) {
             line.gate.arrived(tag, new Delivery(line, tag, null, null));
-            container.handleDelivery(consumerTag, envelope, properties, body);
+            container.handleDelivery(containersTag, envelope, properties, body);
             return;
         }
         Received received = new Received(queue.home(), envelope, new Raw(properties, body), System.currentTimeMillis());
         line.gate.arrived(tag, new Delivery(line, tag, queue, received));
         container.handleDelivery(
-                consumerTag,
+                containersTag,
                 received.listenersEnvelope(),
                 received.listenersProperties(),
                 received.raw().body());
@@ -41,26 +54,28 @@ final class Recorder implements com.rabbitmq.client.Consumer {
 
     @Override
     public void handleConsumeOk(String consumerTag) {
-        container.handleConsumeOk(consumerTag);
+        // The valve has told the container, once.
     }
 
     @Override
     public void handleCancelOk(String consumerTag) {
-        container.handleCancelOk(consumerTag);
+        if (!replaced) {
+            container.handleCancelOk(containersTag);
+        }
     }
 
     @Override
     public void handleCancel(String consumerTag) throws IOException {
-        container.handleCancel(consumerTag);
+        container.handleCancel(containersTag);
     }
 
     @Override
     public void handleShutdownSignal(String consumerTag, ShutdownSignalException signal) {
-        container.handleShutdownSignal(consumerTag, signal);
+        container.handleShutdownSignal(containersTag, signal);
     }
 
     @Override
     public void handleRecoverOk(String consumerTag) {
-        container.handleRecoverOk(consumerTag);
+        container.handleRecoverOk(containersTag);
     }
 }

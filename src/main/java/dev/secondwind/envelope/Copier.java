@@ -3,6 +3,7 @@ package dev.secondwind.envelope;
 import static java.util.Objects.requireNonNull;
 
 import com.rabbitmq.client.AMQP.BasicProperties;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -35,16 +36,25 @@ public record Copier(Instance instance, String user, int frameBytes) {
     /** A dead letter, and the copy of it that alerts the application. */
     public record Parked(Raw letter, Raw alert) {}
 
-    /** The copy for the delivery's next attempt, or null if its headers leave no room for ours. */
-    public @Nullable Raw retry(Received received, long due) {
+    /** The copy that is to come back, or null if its headers leave no room for ours. */
+    public @Nullable Raw retry(Received received, Resend resend) {
         Map<String, Object> headers = faithfulHeaders(received);
         headers.put(Headers.QUEUE, received.home.queue());
-        headers.put(Headers.ATTEMPT, received.attempt() + 1);
+        headers.put(Headers.ATTEMPT, resend.attempt());
         headers.put(Headers.EXCHANGE, received.exchange);
         headers.put(Headers.ROUTING_KEY, received.routingKey);
         headers.put(Headers.HISTORY, received.history);
         headers.put(Headers.SINCE, received.since);
-        headers.put(Headers.DUE, due);
+        headers.put(Headers.DUE, resend.due());
+        if (received.born != received.since) {
+            headers.put(Headers.BORN, received.born);
+        }
+        if (resend.hopping()) {
+            headers.put(Headers.NOT_BEFORE, resend.due());
+        }
+        if (resend.suspect()) {
+            headers.put(Headers.SUSPECT, 1);
+        }
         Raw copy = copy(received, headers);
         return copy.fits(frameBytes - RETRY_HEADROOM) ? copy : null;
     }
@@ -67,7 +77,7 @@ public record Copier(Instance instance, String user, int frameBytes) {
     public Raw unchanged(Received received) {
         Map<String, Object> headers = new HashMap<>(received.raw.headers());
         headers.keySet().removeIf(Headers::isBookkeeping);
-        Raw copy = copy(received, keepingUnsendable(received.raw.properties(), headers));
+        Raw copy = copy(received, keepingUnsendable(received.raw.properties(), headers, user));
         if (received.arrival() == Received.Arrival.STRAY && !headers.containsKey(Headers.DLQ)) {
             // The broker parked it, and its x-death was all that told its queue and where it first came from.
             Death death = requireNonNull(Death.in(received.owner(), Death.of(received.raw.headers())));
@@ -128,11 +138,12 @@ public record Copier(Instance instance, String user, int frameBytes) {
                 headers.put(name, value);
             }
         });
-        return keepingUnsendable(received.raw.properties(), headers);
+        return keepingUnsendable(received.raw.properties(), headers, user);
     }
 
     /** Moves into our headers what would expire the copy, route it again, or have it refused. */
-    private Map<String, Object> keepingUnsendable(BasicProperties properties, Map<String, Object> headers) {
+    private static Map<String, Object> keepingUnsendable(
+            BasicProperties properties, Map<String, Object> headers, String user) {
         if (properties.getExpiration() != null) {
             headers.put(Headers.EXPIRATION, properties.getExpiration());
         }
@@ -165,5 +176,22 @@ public record Copier(Instance instance, String user, int frameBytes) {
     public static Raw anonymous(Raw copy) {
         Raw noted = adding(copy, Map.of(Headers.USER_ID, copy.properties().getUserId()), Integer.MAX_VALUE);
         return new Raw(noted.properties().builder().userId(null).build(), copy.body());
+    }
+
+    public static Raw delayedByPlugin(Raw copy, Duration delay) {
+        return adding(copy, Map.of(Headers.PLUGIN_DELAY, delay.toMillis()), Integer.MAX_VALUE);
+    }
+
+    /** A stored message as any user may publish it again. */
+    static Raw sendable(Raw stored) {
+        Map<String, Object> headers = keepingUnsendable(stored.properties(), new HashMap<>(stored.headers()), "");
+        return new Raw(
+                stored.properties()
+                        .builder()
+                        .headers(headers)
+                        .expiration(null)
+                        .userId(null)
+                        .build(),
+                stored.body());
     }
 }

@@ -17,6 +17,9 @@ final class Headers {
     static final String ROUTING_KEY = "secondwind-routing-key";
     static final String SINCE = "secondwind-since";
     static final String DUE = "secondwind-due";
+    static final String NOT_BEFORE = "secondwind-not-before";
+    static final String BORN = "secondwind-born";
+    static final String SUSPECT = "secondwind-suspect";
     static final String EXPIRATION = "secondwind-expiration";
     static final String USER_ID = "secondwind-user-id";
     static final String CC = "secondwind-cc";
@@ -44,6 +47,7 @@ final class Headers {
     static final String ORIGINAL_EXCHANGE = "x-original-exchange";
     static final String ORIGINAL_ROUTING_KEY = "x-original-routingKey";
 
+    static final String PLUGIN_DELAY = "x-delay";
     static final String DEATH = "x-death";
     static final String DELIVERY_COUNT = "x-delivery-count";
 

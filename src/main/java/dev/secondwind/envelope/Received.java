@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.rabbitmq.client.AMQP.BasicProperties;
 import com.rabbitmq.client.Envelope;
+import dev.secondwind.policy.Schedule;
+import java.util.Date;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,6 +29,9 @@ public final class Received {
         STRAY
     }
 
+    /** Ends the name of the exchange in which the delayed-message plugin keeps a queue's retries. */
+    public static final String PLUGIN_EXCHANGE_SUFFIX = ".retry.delayed";
+
     /** Far above any schedule. A larger count is garbage. */
     private static final int MOST_ATTEMPTS = 1_000_000;
 
@@ -40,6 +45,9 @@ public final class Received {
 
     /** When this schedule's first delivery arrived. */
     final long since;
+
+    /** From when its age counts: its timestamp, or its first delivery; for a replay, the replay. */
+    final long born;
 
     String history;
 
@@ -83,6 +91,12 @@ public final class Received {
         this.attempt = counted >= 1 && counted <= MOST_ATTEMPTS ? (int) counted : 1;
         long began = scheduleNumber(Headers.SINCE);
         this.since = began < 0 ? now : Math.min(began, now);
+        Date timestamp = arrival == Arrival.NEW ? raw.properties().getTimestamp() : null;
+        // A timestamp is in whole seconds, and nothing may expire early. Some clients send 0 for none.
+        long birth = timestamp != null && timestamp.toInstant().toEpochMilli() > 0
+                ? timestamp.toInstant().toEpochMilli() + 999
+                : scheduleNumber(Headers.BORN);
+        this.born = birth < 0 ? since : Math.min(birth, since);
     }
 
     public Arrival arrival() {
@@ -134,6 +148,25 @@ public final class Received {
         return expiration < 0 ? Long.MAX_VALUE : since + expiration - now;
     }
 
+    public long age(long now) {
+        return now - born;
+    }
+
+    /** The time that a hopping retry is on its way to; in the past for any other message. */
+    public long notBefore(long now) {
+        long time = scheduleNumber(Headers.NOT_BEFORE);
+        return time - now > Schedule.LONGEST_DELAY.toMillis() ? -1 : time;
+    }
+
+    /** How often a quorum queue has sent this very copy without an ack. */
+    public long earlierDeliveries() {
+        return envelope.isRedeliver() ? Headers.number(raw.headers().get(Headers.DELIVERY_COUNT)) : 0;
+    }
+
+    public boolean isSuspect() {
+        return scheduleNumber(Headers.SUSPECT) > 0;
+    }
+
     /** Adds the current attempt to the history that copies carry. */
     public void recordFailure(Instance instance, Throwable failure, long now) {
         history = History.append(history, attempt, now, instance, failure);
@@ -176,6 +209,7 @@ public final class Received {
     /** Whether the producer wrote this header, as opposed to us or the broker. */
     boolean isProducers(String name) {
         return !name.startsWith(Headers.PREFIX)
+                && !(name.equals(Headers.PLUGIN_DELAY) && envelope.getExchange().endsWith(PLUGIN_EXCHANGE_SUFFIX))
                 && !Headers.isBookkeeping(name)
                 && !(ours && Headers.isSpringsReport(name) && raw.headers().containsKey(Headers.DLQ));
     }

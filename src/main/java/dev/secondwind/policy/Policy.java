@@ -1,8 +1,14 @@
 package dev.secondwind.policy;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.secondwind.Verdict;
 import dev.secondwind.policy.Decision.Reason;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.AmqpRejectAndDontRequeueException;
 import org.springframework.amqp.ImmediateAcknowledgeAmqpException;
 import org.springframework.amqp.ImmediateRequeueAmqpException;
@@ -11,43 +17,81 @@ import org.springframework.amqp.ImmediateRequeueAmqpException;
  * How one consumer treats its failures.
  *
  * @param ordered whether retries wait in place, so that no later message overtakes
+ * @param maxAge null if work is never too old
  */
-public record Policy(Schedule schedule, boolean ordered) {
+public record Policy(
+        Schedule schedule,
+        boolean ordered,
+        List<Rule> rules,
+        @Nullable Duration maxAge) {
+
+    public Policy(Schedule schedule, boolean ordered) {
+        this(schedule, ordered, List.of(), null);
+    }
 
     /**
      * @param failure already unwrapped
      * @param millisLeft until the message is no longer worth handling
      */
     public Decision decide(int attempt, Throwable failure, long millisLeft) {
-        Duration delay = schedule.after(attempt);
-        boolean instructed = false;
-        for (Throwable t : Causes.chain(failure)) {
-            if (t instanceof AmqpRejectAndDontRequeueException) {
-                return new Decision.Park(Reason.REJECTED);
-            } else if (t instanceof ImmediateAcknowledgeAmqpException) {
-                return new Decision.Discard();
-            } else if (t instanceof ImmediateRequeueAmqpException) {
-                delay = delay == null ? null : Duration.ZERO;
-                instructed = true;
-                break;
-            }
+        return decide(attempt, failure, verdictIn(failure), millisLeft);
+    }
+
+    /** @param verdict the listener's or a policy bean's, which goes before the rules */
+    public Decision decide(int attempt, Throwable failure, @Nullable Verdict verdict, long millisLeft) {
+        if (verdict != null && verdict.kind() != Verdict.Kind.RETRY) {
+            return verdict.kind() == Verdict.Kind.DISCARD ? new Decision.Discard() : new Decision.Park(Reason.REJECTED);
         }
-        if (!instructed && Causes.isFatal(failure)) {
+        Schedule applying = scheduleFor(failure);
+        if (applying == null && verdict == null) {
             return new Decision.Park(Reason.FATAL);
         }
-        if (delay == null) {
+        Duration scheduled = requireNonNullElse(applying, schedule).after(attempt);
+        if (scheduled == null) {
             return new Decision.Park(Reason.EXHAUSTED);
         }
-        return delay.toMillis() > millisLeft ? new Decision.Park(Reason.EXPIRED) : new Decision.Retry(delay);
+        Duration delay = verdict == null ? scheduled : requireNonNullElse(verdict.delay(), scheduled);
+        return delay.compareTo(Schedule.LONGEST_DELAY) > 0 || delay.toMillis() > millisLeft
+                ? new Decision.Park(Reason.EXPIRED)
+                : new Decision.Retry(Duration.ofMillis(delay.plusNanos(999_999).toMillis()));
+    }
+
+    /** Whether it is an ordinary failure, which calling again at once might mend. */
+    public boolean isTransient(Throwable failure) {
+        return verdictIn(failure) == null && scheduleFor(failure) != null;
+    }
+
+    /** What the listener asked for, by a verdict or one of Spring's control exceptions; the outermost counts. */
+    public static @Nullable Verdict verdictIn(Throwable failure) {
+        for (Throwable t : Causes.chain(failure)) {
+            if (t instanceof Verdict verdict) {
+                return verdict;
+            } else if (t instanceof AmqpRejectAndDontRequeueException) {
+                return Verdict.deadLetter("");
+            } else if (t instanceof ImmediateAcknowledgeAmqpException) {
+                return Verdict.discard("");
+            } else if (t instanceof ImmediateRequeueAmqpException) {
+                return Verdict.retryAfter(Duration.ZERO, "");
+            }
+        }
+        return null;
     }
 
     /** The distinct delays that wait in the broker. */
     public List<Duration> brokerDelays() {
-        return ordered
-                ? List.of()
-                : schedule.delays().stream()
-                        .filter(delay -> !delay.isZero())
-                        .distinct()
-                        .toList();
+        return Stream.concat(
+                        Stream.of(schedule), rules.stream().map(Rule::schedule).filter(Objects::nonNull))
+                .flatMap(each -> each.delays().stream())
+                .filter(delay -> !ordered && !delay.isZero())
+                .distinct()
+                .toList();
+    }
+
+    private @Nullable Schedule scheduleFor(Throwable failure) {
+        Rule rule = Rule.choose(rules, Causes.chain(failure));
+        if (rule != null) {
+            return rule.schedule();
+        }
+        return Causes.isFatal(failure) ? null : schedule;
     }
 }

@@ -1,10 +1,12 @@
 package dev.secondwind.policy;
 
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
 /** The wait before each retry. A message gets one delivery more than there are delays. */
 public record Schedule(List<Duration> delays) {
@@ -15,6 +17,8 @@ public record Schedule(List<Duration> delays) {
     public static final int MOST_RETRIES = 1_000;
     public static final Schedule NONE = new Schedule(List.of());
     public static final Schedule DEFAULT = parse(List.of("5s, 10s, 20s"));
+
+    private static final String ROCKETMQ = "10s, 30s, 1m, 2m, 3m, 4m, 5m, 6m, 7m, 8m, 9m, 10m, 20m, 30m, 1h, 2h";
 
     public Schedule {
         delays = List.copyOf(delays);
@@ -37,8 +41,28 @@ public record Schedule(List<Duration> delays) {
         if (items.size() == 1 && items.get(0).equalsIgnoreCase("none")) {
             return NONE;
         }
+        if (items.size() == 1 && items.get(0).equalsIgnoreCase("rocketmq")) {
+            return parse(List.of(ROCKETMQ));
+        }
         return new Schedule(
                 items.stream().map(item -> Durations.parse(item, LONGEST_DELAY)).toList());
+    }
+
+    /** @param maximum null for none */
+    public static Schedule exponential(Duration initial, double multiplier, @Nullable Duration maximum, int retries) {
+        Assert.isTrue(maximum == null || maximum.compareTo(initial) >= 0, "it is below the initial delay. Raise it");
+        List<Duration> delays = new ArrayList<>();
+        for (int retry = 0; retry < retries; retry++) {
+            double millis = Math.min(
+                    initial.toMillis() * Math.pow(multiplier, retry),
+                    maximum == null ? Double.MAX_VALUE : (double) maximum.toMillis());
+            Assert.isTrue(
+                    millis <= (double) LONGEST_DELAY.toMillis(),
+                    () -> "without it, the delays grow past the limit of " + Durations.name(LONGEST_DELAY)
+                            + ". Set it");
+            delays.add(Duration.ofMillis(Math.round(millis)));
+        }
+        return new Schedule(delays);
     }
 
     /** The wait after the given attempt failed, or null if that was the last. */

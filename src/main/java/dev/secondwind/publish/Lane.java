@@ -147,7 +147,11 @@ final class Lane {
     private void send(Link current, Destination destination, Raw content) {
         try {
             current.channel.basicPublish(
-                    destination.exchange(), destination.routingKey(), true, content.properties(), content.body());
+                    destination.exchange(),
+                    destination.routingKey(),
+                    destination.mandatory(),
+                    content.properties(),
+                    content.body());
         } catch (IOException | RuntimeException e) {
             // The client has counted a message that the broker never saw, so later confirms would be misread.
             lost(current, Refusal.of(e));

@@ -6,6 +6,7 @@ import dev.secondwind.topology.Declaration.OfBinding;
 import java.util.Collection;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.Binding;
@@ -20,6 +21,7 @@ public final class AppDeclarations {
 
     private final ListableBeanFactory beans;
     private final List<Declarable> others = new CopyOnWriteArrayList<>();
+    private final List<Predicate<String>> expected = new CopyOnWriteArrayList<>();
     private volatile @Nullable List<Declarable> ofBeans;
 
     public AppDeclarations(ListableBeanFactory beans) {
@@ -29,6 +31,15 @@ public final class AppDeclarations {
     /** Adds one that is no bean. */
     public void add(Declarable declarable) {
         others.add(declarable);
+    }
+
+    /** Says that the application will declare such queues itself, but only late in its start-up. */
+    public void expect(Predicate<String> queues) {
+        expected.add(queues);
+    }
+
+    public boolean isExpected(String queue) {
+        return expected.stream().anyMatch(queues -> queues.test(queue));
     }
 
     /** Looks at the beans again; endpoints registered at run time can add some. */
@@ -58,9 +69,8 @@ public final class AppDeclarations {
      */
     public void requireExclusive(OfBinding way, Collection<Subscription> subscriptions) {
         Exchange exchange = exchange(way.exchange());
-        boolean ourTopic = subscriptions.stream()
-                .anyMatch(subscription -> subscription.topic().equals(way.exchange()));
-        String type = exchange != null ? exchange.getType() : ourTopic ? "topic" : "unknown";
+
+        String type = exchange != null ? exchange.getType() : "unknown";
         Stream.concat(
                         all(Binding.class)
                                 .map(bean -> new OfBinding(

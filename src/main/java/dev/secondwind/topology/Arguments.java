@@ -2,6 +2,7 @@ package dev.secondwind.topology;
 
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 
 /** The arguments of the queues that we declare. The broker never lets them change, so neither can these. */
 public final class Arguments {
@@ -15,6 +16,9 @@ public final class Arguments {
 
     /** Where a group's queue sends what the broker itself dead-letters. */
     public static final String OUR_DLX = "secondwind.dlx";
+
+    /** What makes a queue a delay queue, and so must match where one exists. */
+    static final Set<String> OF_A_DELAY = Set.of(TTL, DLX, DLK);
 
     private Arguments() {}
 

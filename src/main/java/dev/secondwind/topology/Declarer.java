@@ -115,6 +115,10 @@ final class Declarer {
     private void declareExchange(Session session, OfExchange ours) throws IOException {
         String name = ours.name();
         if (session.lacks(channel -> channel.exchangeDeclarePassive(name))) {
+            if (ours.type().equals(DelayedExchange.TYPE)) {
+                declarePlugins(session, ours);
+                return;
+            }
             Exchange theirs = app.exchange(name);
             // A delayed exchange has a type of its own on the wire, and its owner declares it.
             if (theirs == null || !isDelayed(theirs)) {
@@ -133,6 +137,27 @@ final class Declarer {
                 }));
             }
         }
+    }
+
+    /** An unknown type closes the channel from RabbitMQ 3.13 on, and the connection before that. */
+    private void declarePlugins(Session session, OfExchange ours) throws IOException {
+        String answer;
+        AMQP.Channel.Close refusal = null;
+        try {
+            refusal = session.attempt(
+                    channel -> channel.exchangeDeclare(ours.name(), ours.type(), true, false, ours.arguments()));
+            answer = refusal == null ? "" : refusal.getReplyText();
+        } catch (IOException e) {
+            answer = String.valueOf(e.getCause());
+            if (!answer.contains(ours.type())) {
+                throw e;
+            }
+        }
+        if (answer.contains(ours.type())) {
+            throw new TopologyException(
+                    "delay-strategy is plugin, but the broker lacks the plugin rabbitmq_delayed_message_exchange. Enable it, or remove that key");
+        }
+        check("the exchange '" + ours.name() + "'", refusal);
     }
 
     /** A missing read or write permission, or a queue that its owner has yet to declare, can come right later. */

@@ -6,17 +6,28 @@ import org.jspecify.annotations.Nullable;
  * The names around a queue, as patterns in which {@code <queue>}, {@code <group>} and {@code <delay>} are filled in.
  * An empty exchange is the default exchange, where a queue's name is its routing key.
  *
- * @param deadLetterRoutingKey if set, dead letters go through the delay exchange under this key
+ * @param delayQueue null for the strategy's own name
+ * @param delayRoutingKey null for the delay queue's name
+ * @param deadLetterRoutingKey null for the dead-letter queue's name
  */
 public record Layout(
-        String delayQueue,
+        Strategy strategy,
+        @Nullable String delayQueue,
         String delayExchange,
         @Nullable String delayRoutingKey,
         String returnExchange,
         String returnRoutingKey,
         String deadLetterQueue,
+        String deadLetterExchange,
         @Nullable String deadLetterRoutingKey) {
 
     public static final Layout DEFAULT =
-            new Layout("<queue>.retry.<delay>", "", null, "", "<queue>", "<queue>.dlq", null);
+            new Layout(Strategy.QUEUE_PER_DELAY, null, "", null, "", "<queue>", "<queue>.dlq", "", null);
+
+    /** Where a retry waits. */
+    public enum Strategy {
+        QUEUE_PER_DELAY,
+        SINGLE_QUEUE,
+        PLUGIN
+    }
 }

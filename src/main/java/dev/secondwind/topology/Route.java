@@ -1,9 +1,12 @@
 package dev.secondwind.topology;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.secondwind.envelope.Raw;
+import dev.secondwind.envelope.Received;
 import dev.secondwind.policy.Durations;
+import dev.secondwind.policy.Schedule;
 import dev.secondwind.publish.Destination;
 import dev.secondwind.topology.Declaration.OfBinding;
 import dev.secondwind.topology.Declaration.OfExchange;
@@ -15,34 +18,42 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The places that one queue's failed messages go to, and what has to exist for that. */
 public final class Route {
 
     private static final int NAME_BYTES = 255;
 
+    /** Longest first. The shortest bounds how late a retry at a chosen time can be. */
+    private static final List<Duration> HOPS =
+            Schedule.parse(List.of("1h, 5m, 30s, 5s, 1s, 250ms")).delays();
+
     private final String queue;
     private final String group;
-    private final Layout layout;
-    private final Map<Duration, Destination> waits = new LinkedHashMap<>();
+    private final Set<Duration> delays;
+    private final Destination back;
+    private final DelayStrategy strategy;
+    private final QueuePerDelay hops;
     private final Destination deadLetters;
     private final Destination alerts;
+
+    /** One step toward a due time. Its queue is declared when it is first needed. */
+    public record Hop(Destination destination, Declaration declaration) {}
 
     /** @throws TopologyException if a name is too long, or two things would share one */
     public Route(String queue, String group, Layout layout, List<Duration> delays) {
         this.queue = queue;
         this.group = group;
-        this.layout = layout;
-        for (Duration delay : delays) {
-            String name = fill(layout.delayQueue(), delay);
-            String key = layout.delayRoutingKey() == null ? name : fill(layout.delayRoutingKey(), delay);
-            waits.put(delay, new Destination(layout.delayExchange(), key, name));
-        }
-        String dlq = fill(layout.deadLetterQueue(), Duration.ZERO);
-        this.deadLetters = layout.deadLetterRoutingKey() == null
-                ? Destination.queue(dlq)
-                : new Destination(layout.delayExchange(), fill(layout.deadLetterRoutingKey(), Duration.ZERO), dlq);
+        this.delays = Set.copyOf(delays);
+        this.back = new Destination(layout.returnExchange(), fill(layout.returnRoutingKey(), Duration.ZERO), queue);
+        this.strategy = strategy(layout, delays);
+        this.hops = new QueuePerDelay(
+                byDelay(HOPS, hop -> Destination.queue(fill("<queue>.hop.<delay>", hop))), Destination.queue(queue));
+        this.deadLetters = way(
+                layout.deadLetterExchange(), layout.deadLetterRoutingKey(), layout.deadLetterQueue(), Duration.ZERO);
         this.alerts = Destination.queue(fill("<queue>.retry.error", Duration.ZERO));
         Set<String> names = new HashSet<>(Set.of(queue));
         for (Destination destination : destinations()) {
@@ -58,9 +69,28 @@ public final class Route {
         return queue;
     }
 
+    /** Whether a copy can wait this long in one step. Any other delay takes hops. */
+    public boolean offers(Duration delay) {
+        return delay.isZero() || delays.contains(delay);
+    }
+
     /** A delay of zero goes straight to the back of the queue. */
     public Destination waitFor(Duration delay) {
-        return delay.isZero() ? Destination.queue(queue) : requireNonNull(waits.get(delay));
+        return delay.isZero() ? Destination.queue(queue) : strategy.destination(delay);
+    }
+
+    /** The copy as {@link #waitFor} needs it. */
+    public Raw stamp(Raw copy, Duration delay) {
+        return delay.isZero() ? copy : strategy.stamp(copy, delay);
+    }
+
+    /** The longest hop that does not pass the due time, or else the shortest. */
+    public Hop hop(Duration left) {
+        Duration hop = HOPS.stream()
+                .filter(each -> each.compareTo(left) <= 0)
+                .findFirst()
+                .orElse(HOPS.get(HOPS.size() - 1));
+        return new Hop(hops.destination(hop), hops.declaration(hop));
     }
 
     public Destination deadLetters() {
@@ -73,33 +103,42 @@ public final class Route {
 
     /** The delay queues, the dead-letter queue and the error queue. */
     public List<Destination> destinations() {
-        return Stream.concat(waits.values().stream(), Stream.of(deadLetters, alerts))
+        return Stream.concat(strategy.queues().stream(), Stream.of(deadLetters, alerts))
                 .toList();
     }
 
-    /** The named exchanges and keys that our copies pass through, each of which must lead to one queue alone. */
+    /** The hop queues, which exist only once they have been needed. */
+    public List<Destination> hops() {
+        return hops.queues();
+    }
+
+    /** The named exchanges and keys that retries pass through, each of which must lead to one queue alone. */
     public List<OfBinding> bindings() {
-        Destination back = new Destination(layout.returnExchange(), returnKey(), queue);
-        return Stream.concat(destinations().stream(), waits.isEmpty() ? Stream.empty() : Stream.of(back))
-                .filter(way -> !way.exchange().isEmpty())
-                .map(way -> new OfBinding(way.queue(), way.exchange(), way.routingKey()))
-                .toList();
+        return named(
+                strategy.queues().isEmpty()
+                        ? List.of()
+                        : Stream.concat(strategy.queues().stream(), Stream.of(back))
+                                .toList());
     }
 
     public List<Declaration> declarations() {
-        List<Declaration> all = new ArrayList<>();
-        all.add(new OfQueue(deadLetters.queue(), Arguments.keeping(), Set.of()));
-        all.add(new OfQueue(alerts.queue(), Arguments.keeping(), Set.of()));
-        waits.forEach((delay, destination) -> {
-            Map<String, Object> arguments = Arguments.deadLettering(layout.returnExchange(), returnKey());
-            arguments.put(Arguments.TTL, delay.toMillis());
-            all.add(new OfQueue(destination.queue(), arguments, Set.of(Arguments.TTL, Arguments.DLX, Arguments.DLK)));
-        });
+        List<Declaration> all = new ArrayList<>(parking());
         bindings().stream()
                 .map(binding -> new OfExchange(binding.exchange(), "direct"))
                 .distinct()
                 .forEach(all::add);
+        all.addAll(strategy.declarations());
         all.addAll(bindings());
+        return all;
+    }
+
+    /** The dead-letter queue, the way into it, and the error queue. */
+    public List<Declaration> parking() {
+        List<Declaration> all = new ArrayList<>();
+        all.add(new OfQueue(deadLetters.queue(), Arguments.keeping(), Set.of()));
+        all.add(new OfQueue(alerts.queue(), Arguments.keeping(), Set.of()));
+        named(List.of(deadLetters))
+                .forEach(binding -> all.addAll(List.of(new OfExchange(binding.exchange(), "direct"), binding)));
         return all;
     }
 
@@ -111,8 +150,48 @@ public final class Route {
                 new OfBinding(alerts.queue(), Arguments.OUR_DLX, queue));
     }
 
-    private String returnKey() {
-        return fill(layout.returnRoutingKey(), Duration.ZERO);
+    private DelayStrategy strategy(Layout layout, List<Duration> ordered) {
+        String pattern = layout.delayQueue();
+        return switch (ordered.isEmpty() ? Layout.Strategy.QUEUE_PER_DELAY : layout.strategy()) {
+            case QUEUE_PER_DELAY ->
+                new QueuePerDelay(
+                        byDelay(
+                                ordered,
+                                delay -> way(
+                                        layout.delayExchange(),
+                                        layout.delayRoutingKey(),
+                                        requireNonNullElse(pattern, "<queue>.retry.<delay>"),
+                                        delay)),
+                        back);
+            case SINGLE_QUEUE ->
+                new SingleQueue(
+                        way(
+                                layout.delayExchange(),
+                                layout.delayRoutingKey(),
+                                requireNonNullElse(pattern, "<queue>.retry.wait"),
+                                Duration.ZERO),
+                        back);
+            case PLUGIN -> new DelayedExchange(fill("<queue>" + Received.PLUGIN_EXCHANGE_SUFFIX, Duration.ZERO), queue);
+        };
+    }
+
+    private static Map<Duration, Destination> byDelay(
+            List<Duration> delays, Function<Duration, Destination> destination) {
+        Map<Duration, Destination> map = new LinkedHashMap<>();
+        delays.forEach(delay -> map.put(delay, destination.apply(delay)));
+        return map;
+    }
+
+    private static List<OfBinding> named(List<Destination> ways) {
+        return ways.stream()
+                .filter(way -> !way.exchange().isEmpty())
+                .map(way -> new OfBinding(way.queue(), way.exchange(), way.routingKey()))
+                .toList();
+    }
+
+    private Destination way(String exchange, @Nullable String keyPattern, String queuePattern, Duration delay) {
+        return new Destination(
+                exchange, fill(requireNonNullElse(keyPattern, queuePattern), delay), fill(queuePattern, delay));
     }
 
     private String fill(String pattern, Duration delay) {

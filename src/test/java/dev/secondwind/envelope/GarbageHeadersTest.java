@@ -122,7 +122,7 @@ class GarbageHeadersTest {
         assertFaithful(COPIER.unchanged(received), headers);
         received.recordFailure(COPIER.instance(), failure, NOW);
 
-        Raw retry = COPIER.retry(received, NOW);
+        Raw retry = COPIER.retry(received, new Resend(received.attempt() + 1, NOW, false, false));
         Copier.Parked parked = COPIER.park(received, "exhausted", failure, NOW);
 
         if (retry != null) {

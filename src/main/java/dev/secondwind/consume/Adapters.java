@@ -1,0 +1,135 @@
+package dev.secondwind.consume;
+
+import static java.util.Objects.requireNonNull;
+
+import com.rabbitmq.client.Channel;
+import dev.secondwind.envelope.Traces;
+import java.lang.reflect.Method;
+import org.jspecify.annotations.Nullable;
+import org.springframework.amqp.core.Message;
+import org.springframework.amqp.listener.adapter.InvocationResult;
+import org.springframework.amqp.rabbit.batch.BatchingStrategy;
+import org.springframework.amqp.rabbit.listener.MethodRabbitListenerEndpoint;
+import org.springframework.amqp.rabbit.listener.adapter.BatchMessagingMessageListenerAdapter;
+import org.springframework.amqp.rabbit.listener.adapter.MessagingMessageListenerAdapter;
+import org.springframework.amqp.rabbit.listener.api.RabbitListenerErrorHandler;
+import org.springframework.amqp.support.converter.MessageConversionException;
+
+/**
+ * Spring's listener adapters, with the two failures that never reach an advice: an async result's, and that of one
+ * message in a batch that cannot be converted. Without these the gate would still see the reject, but not its cause.
+ */
+@SuppressWarnings("removal") // The adapters' own signatures use the types that are to move.
+final class Adapters {
+
+    private Adapters() {}
+
+    static void install(MethodRabbitListenerEndpoint endpoint) {
+        Object provider = requireNonNull(Internals.field(endpoint, "adapterProvider"));
+        if (provider.getClass().getEnclosingClass() == MethodRabbitListenerEndpoint.class) {
+            endpoint.setAdapterProvider((batch, bean, method, returnExceptions, errorHandler, batching) -> batch
+                    ? new Batch(bean, method, returnExceptions, errorHandler, batching)
+                    : new Single(bean, method, returnExceptions, errorHandler));
+        }
+    }
+
+    private static final class Single extends MessagingMessageListenerAdapter {
+
+        Single(
+                @Nullable Object bean,
+                @Nullable Method method,
+                boolean returnExceptions,
+                @Nullable RabbitListenerErrorHandler errorHandler) {
+            super(bean, method, returnExceptions, errorHandler);
+        }
+
+        @Override
+        protected InvocationResult invokeHandler(
+                @Nullable Channel channel,
+                org.springframework.messaging.Message<?> message,
+                boolean batch,
+                Message... sources) {
+            return isAsyncReplies()
+                    ? AsyncResults.follow(() -> super.invokeHandler(channel, message, batch, sources), false)
+                    : super.invokeHandler(channel, message, batch, sources);
+        }
+
+        @Override
+        protected void asyncFailure(
+                Message request, @Nullable Channel channel, Throwable thrown, @Nullable Object source) {
+            Line line = GatedChannel.lineOf(channel);
+            Delivery delivery = line == null
+                    ? null
+                    : line.gate.find(request.getMessageProperties().getDeliveryTag());
+            if (delivery == null || delivery.queue == null) {
+                super.asyncFailure(request, channel, thrown, source);
+                return;
+            }
+            try {
+                // The listener's own error handler may still make a success of it.
+                handleException(
+                        request,
+                        channel,
+                        (org.springframework.messaging.Message<?>) source,
+                        new AsyncFailure(thrown, request));
+            } catch (Exception e) {
+                delivery.queue.fail(delivery, delivery.line.attachment.report(e));
+            }
+        }
+    }
+
+    private static final class Batch extends BatchMessagingMessageListenerAdapter {
+
+        Batch(
+                @Nullable Object bean,
+                @Nullable Method method,
+                boolean returnExceptions,
+                @Nullable RabbitListenerErrorHandler errorHandler,
+                @Nullable BatchingStrategy batching) {
+            super(bean, method, returnExceptions, errorHandler, batching);
+        }
+
+        @Override
+        protected InvocationResult invokeHandler(
+                @Nullable Channel channel,
+                org.springframework.messaging.Message<?> message,
+                boolean batch,
+                Message... sources) {
+            return isAsyncReplies()
+                    ? AsyncResults.follow(() -> super.invokeHandler(channel, message, batch, sources), true)
+                    : super.invokeHandler(channel, message, batch, sources);
+        }
+
+        @Override
+        protected org.springframework.messaging.Message<?> toMessagingMessage(Message message) {
+            try {
+                return super.toMessagingMessage(message);
+            } catch (RuntimeException e) {
+                // Spring leaves a message out for this one exception, and fails the whole batch for any other.
+                MessageConversionException failure = e instanceof MessageConversionException own
+                        ? own
+                        : new MessageConversionException(Traces.headline(e), e);
+                Call call = Call.current();
+                if (call != null) {
+                    call.unconverted(message, failure);
+                }
+                throw failure;
+            }
+        }
+    }
+
+    /** The wrapper that error handlers expect. Its own stack would only show the thread that completed the future. */
+    private static final class AsyncFailure
+            extends org.springframework.amqp.rabbit.support.ListenerExecutionFailedException {
+        private static final long serialVersionUID = 1;
+
+        AsyncFailure(Throwable cause, Message request) {
+            super("The listener's result failed", cause, request);
+        }
+
+        @Override
+        public synchronized Throwable fillInStackTrace() {
+            return this;
+        }
+    }
+}

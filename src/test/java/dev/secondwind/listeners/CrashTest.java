@@ -1,0 +1,107 @@
+package dev.secondwind.listeners;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.GetResponse;
+import dev.secondwind.rig.App;
+import dev.secondwind.rig.Client;
+import dev.secondwind.rig.Unchecked;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+/** A consumer that dies with messages in hand. */
+class CrashTest extends ListenerTest {
+
+    /** Runs in a JVM of its own, which the poison halts. */
+    static final class Victim {
+        public static void main(String[] args) {
+            String queue = args[2];
+            new App(Integer.parseInt(args[0]), args[1])
+                    .listener(queue, message -> {
+                        if (text(message).equals("halt")) {
+                            Runtime.getRuntime().halt(7);
+                        }
+                        Client out = new Client(Integer.parseInt(args[0]), args[1]);
+                        out.publish(queue + "-handled", text(message));
+                        out.close();
+                    })
+                    .start();
+        }
+
+        private Victim() {}
+    }
+
+    @Test
+    void aMessageThatHaltsTheJvmIsParkedAndItsNeighboursGetTheirTurn() throws Exception {
+        String handled = queue + "-handled";
+        client.declare(handled);
+        publish("before", "halt", "after");
+        int halts = 0;
+        while (true) {
+            Process victim = new ProcessBuilder(
+                            Path.of(System.getProperty("java.home"), "bin", "java")
+                                    .toString(),
+                            "-XX:TieredStopAtLevel=1",
+                            "-XX:+UseSerialGC",
+                            "-cp",
+                            System.getProperty("java.class.path"),
+                            Victim.class.getName(),
+                            Integer.toString(rabbit.amqpPort()),
+                            vhost,
+                            queue)
+                    .redirectErrorStream(true)
+                    .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                    .start();
+            closeAfter(victim::destroyForcibly);
+            await().atMost(Duration.ofMinutes(2))
+                    .until(() -> !victim.isAlive() || (client.exists(dlq) && client.depth(dlq) == 1));
+            if (victim.isAlive()) {
+                break;
+            }
+            assertThat(victim.exitValue()).isEqualTo(7);
+            assertThat(++halts).isLessThan(10);
+        }
+
+        GetResponse parked = client.take(dlq);
+        assertThat(Client.text(parked)).isEqualTo("halt");
+        assertThat(Client.header(parked, "secondwind-reason")).isEqualTo("crashed");
+        Set<String> seen = new HashSet<>();
+        await().until(() -> seen.add(Client.text(client.take(handled))) && seen.size() == 2);
+        assertThat(seen).containsExactlyInAnyOrder("before", "after");
+    }
+
+    @Test
+    void messagesNearTheBrokersDeliveryLimitAreCopiedToSafetyAndHandled() {
+        String limited = unique("limited");
+        client.declare(limited, Map.of("x-delivery-limit", 20));
+        Stream.of("a", "b", "c").forEach(text -> client.publish(limited, text));
+        for (int look = 0; look < 17; look++) {
+            client.awaitDepth(limited, 3);
+            Unchecked.run(() -> {
+                try (Channel channel = client.connection().createChannel()) {
+                    for (int i = 0; i < 3; i++) {
+                        channel.basicGet(limited, false);
+                    }
+                }
+            });
+        }
+        List<Boolean> redelivered = new CopyOnWriteArrayList<>();
+
+        start(application().listener(limited, message -> {
+            redelivered.add(message.getMessageProperties().isRedelivered());
+            note(message);
+        }));
+
+        awaitCalls(3);
+        assertThat(calls).containsExactlyInAnyOrder("a1", "b1", "c1");
+        assertThat(redelivered).containsOnly(false);
+    }
+}
