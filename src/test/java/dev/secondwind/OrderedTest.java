@@ -1,5 +1,7 @@
 package dev.secondwind;
 
+import dev.secondwind.rig.Client;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.secondwind.support.Calls;
@@ -61,7 +63,7 @@ class OrderedTest extends FailureTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"simple", "direct"})
-    void aShutdownEndsTheWaitAndRunsNoLaterMessage(String type) {
+    void aShutdownEndsTheWaitAndLeavesTheOrderIntact(String type) {
         var context = listen(
                 calls,
                 "secondwind.defaults.ordered=true",
@@ -73,6 +75,7 @@ class OrderedTest extends FailureTest {
         context.close();
 
         client.awaitDepth(queue, 2);
+        assertThat(client.take(queue, 2)).extracting(Client::text).containsExactly("a", "b");
         assertThat(calls.seen()).containsExactly("a1");
         assertThat(client.depth(dlq)).isZero();
     }

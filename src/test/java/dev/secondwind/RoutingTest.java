@@ -198,7 +198,7 @@ class RoutingTest extends FailureTest {
     void aRedeployWithOtherDelaysTakesOverTheWaitingRetries() {
         var old = listen(Calls.failing(), "secondwind.defaults.delays=100ms,3s,3s,3s,3s,3s,3s,3s,3s,3s");
         Calls calls = Calls.failing();
-        var next = retrying("secondwind.defaults.delays=200ms", "spring.rabbitmq.listener.simple.auto-startup=false")
+        var next = retrying("secondwind.defaults.delays=100ms", "spring.rabbitmq.listener.simple.auto-startup=false")
                 .listener(queue, calls)
                 .start();
         client.publish(queue, "m");
@@ -278,7 +278,6 @@ class RoutingTest extends FailureTest {
 
     @Test
     void retriesCanTravelThroughNamedExchanges() {
-        client.declareExchange(queue, "topic");
         String group = queue + ".billing";
         Calls calls = Calls.failing();
         textbook("secondwind.consumers.audit.routing-keys=order.*")
