@@ -1,9 +1,8 @@
 package dev.secondwind;
 
-import dev.secondwind.rig.Client;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.secondwind.rig.Client;
 import dev.secondwind.support.Calls;
 import dev.secondwind.support.FailureTest;
 import java.util.Map;

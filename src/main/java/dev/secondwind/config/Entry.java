@@ -47,11 +47,8 @@ public record Entry(
         }
         String topic = Layers.parse(prefix + ".topic", typed.getTopic(), Names::declarable);
         List<String> keys = Layers.parse(
-                prefix + ".routing-keys",
-                requireNonNullElse(typed.getRoutingKeys(), List.<String>of()),
-                list -> Names.items(list).stream().map(Names::key).toList());
-        Subscription subscription =
-                new Subscription(topic, group, keys.isEmpty() ? List.of("#") : keys, queueType(layers));
+                prefix + ".routing-keys", requireNonNullElse(typed.getRoutingKeys(), List.of("#")), Entry::routingKeys);
+        Subscription subscription = new Subscription(topic, group, keys, queueType(layers));
         return new Entry(
                 subscription.queue(),
                 settings,
@@ -67,6 +64,16 @@ public record Entry(
             Assert.isTrue(type.equals("quorum") || type.equals("classic"), "write quorum or classic");
             return type;
         });
+    }
+
+    /** An unquoted {@code #.paid} is a YAML comment, and reading that as the default would bind everything. */
+    private static List<String> routingKeys(List<String> typed) {
+        Assert.isTrue(
+                !typed.isEmpty() && typed.stream().noneMatch(String::isBlank),
+                "a key is empty. In YAML, put quotes around one that starts with #, as in '#'");
+        List<String> keys = Names.items(typed).stream().map(Names::key).toList();
+        Assert.notEmpty(keys, "it has only commas. List the keys, or remove it");
+        return keys;
     }
 
     private static void refuse(String property, @Nullable Object value) {

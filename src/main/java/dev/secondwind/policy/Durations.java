@@ -18,7 +18,8 @@ public final class Durations {
 
     /** @throws IllegalArgumentException with a sentence for the user, unless it is whole milliseconds up to the limit */
     public static Duration parse(String typed, Duration limit) {
-        String text = GAP_BEFORE_UNIT.matcher(typed.strip()).replaceAll("");
+        String text =
+                GAP_BEFORE_UNIT.matcher(typed.replace('\u00a0', ' ').strip()).replaceAll("");
         if (NUMBER.matcher(text).matches()) {
             throw new IllegalArgumentException(
                     "'%s' has no unit. Add one of ms, s, m, h or d, as in 5s".formatted(text));

@@ -62,7 +62,9 @@ class ConfigurationTest {
                 "5 s , 1 m",
                 "5000ms, 60s",
                 "5s, 1m,",
-                "[5s, 1m]", "5s,\u00a01m", "5\u00a0s, 1m",
+                "[5s, 1m]",
+                "5s,\u00a01m",
+                "5\u00a0s, 1m",
                 "['5s, 1m']",
                 "' 5s,1m '",
                 "\n      - 5s\n      - 1m",
@@ -188,7 +190,11 @@ class ConfigurationTest {
                         "secondwind.consumers.a.dealys",
                         "Did you mean delays"),
                 arguments("consumers: {a: {topic: t, queue: q}}", "secondwind.consumers.a.queue", "is set too"),
-arguments("consumers: {a: {topic: t, routing-keys: }}", "secondwind.consumers.a.routing-keys", "'#'"),
+                arguments(
+                        "consumers: {a: {topic: t, routing-keys: [a, '']}}",
+                        "secondwind.consumers.a.routing-keys",
+                        "quotes"),
+                arguments("consumers: {a: {topic: t, routing-keys: }}", "secondwind.consumers.a.routing-keys", "'#'"),
                 arguments("consumers: {a: {topic: amq.t}}", "secondwind.consumers.a.topic", "Choose another"),
                 arguments(
                         "consumers: {a: {queue: q, routing-keys: k}}",
