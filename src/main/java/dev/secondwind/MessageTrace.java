@@ -42,7 +42,7 @@ public record MessageTrace(
      * @param detail the exception, the reason for parking, who acted, or why a send failed
      */
     public record Event(
-            Type type,
+            EventType type,
             Instant at,
             String application,
             String host,
@@ -52,7 +52,7 @@ public record MessageTrace(
             @Nullable Instant due,
             @Nullable String detail) {}
 
-    public enum Type {
+    public enum EventType {
         SENT,
         /** The sender gave up. The detail says whether the message may have been stored all the same. */
         SEND_FAILED,

@@ -54,8 +54,11 @@ public final class AppDeclarations {
                 .orElse(null);
     }
 
-    @Nullable
-    Exchange exchange(String name) {
+    public List<Binding> bindings() {
+        return all(Binding.class).toList();
+    }
+
+    public @Nullable Exchange exchange(String name) {
         return all(Exchange.class)
                 .filter(exchange -> exchange.getName().equals(name))
                 .findFirst()

@@ -1,0 +1,87 @@
+package dev.secondwind.autoconfigure;
+
+import dev.secondwind.MessageJournal;
+import dev.secondwind.actuate.MessagesEndpoint;
+import dev.secondwind.config.Catalog;
+import dev.secondwind.config.JournalProperties;
+import dev.secondwind.envelope.Instance;
+import dev.secondwind.journal.GroupQueue;
+import dev.secondwind.journal.JournalSettings;
+import dev.secondwind.journal.Reporter;
+import dev.secondwind.journal.StreamJournal;
+import dev.secondwind.send.TemplateSends;
+import dev.secondwind.topology.AppDeclarations;
+import org.springframework.amqp.rabbit.connection.ConnectionFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Condition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.core.env.Environment;
+import org.springframework.core.type.AnnotatedTypeMetadata;
+import org.springframework.util.function.SingletonSupplier;
+
+@AutoConfiguration(after = SecondWindAutoConfiguration.class)
+@Conditional({OnEnabled.class, JournalAutoConfiguration.OnJournal.class})
+class JournalAutoConfiguration {
+
+    @Bean
+    StreamJournal secondWindJournal(
+            ConnectionFactory factory,
+            Environment environment,
+            Instance instance,
+            Catalog catalog,
+            AppDeclarations app,
+            ObjectProvider<GroupQueue.Finder> finders) {
+        return new StreamJournal(
+                factory,
+                JournalSettings.of(properties(environment)),
+                instance,
+                environment,
+                catalog,
+                app,
+                () -> finders.stream().flatMap(finder -> finder.find().stream()).toList());
+    }
+
+    @Bean
+    Reporter secondWindJournalReporter(StreamJournal journal) {
+        return journal.reporter();
+    }
+
+    @Bean
+    static TemplateSends secondWindTemplateSends(ObjectProvider<Instance> instance, ObjectProvider<Reporter> reporter) {
+        return new TemplateSends(
+                SingletonSupplier.<Instance>of(instance::getObject)::obtain,
+                SingletonSupplier.<Reporter>of(reporter::getObject)::obtain);
+    }
+
+    private static JournalProperties properties(Environment environment) {
+        return Binder.get(environment).bindOrCreate("secondwind.journal", JournalProperties.class);
+    }
+
+    /** Binds the property, so that a typo in its value is an error and not a journal that is silently off. */
+    static final class OnJournal implements Condition {
+        @Override
+        public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
+            return Binder.get(context.getEnvironment())
+                    .bind("secondwind.journal.enabled", Boolean.class)
+                    .orElseGet(() -> false);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(ConditionalOnAvailableEndpoint.class)
+    static class EndpointConfiguration {
+
+        @Bean
+        @ConditionalOnAvailableEndpoint
+        MessagesEndpoint secondWindMessagesEndpoint(MessageJournal journal) {
+            return new MessagesEndpoint(journal);
+        }
+    }
+}

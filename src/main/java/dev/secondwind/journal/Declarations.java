@@ -1,0 +1,141 @@
+package dev.secondwind.journal;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.secondwind.config.Catalog;
+import dev.secondwind.config.Entry;
+import dev.secondwind.config.Settings;
+import dev.secondwind.consume.CoveredQueue;
+import dev.secondwind.journal.Declared.Bound;
+import dev.secondwind.journal.Declared.Reading;
+import dev.secondwind.policy.Policy;
+import dev.secondwind.publish.Destination;
+import dev.secondwind.topology.AppDeclarations;
+import dev.secondwind.topology.Route;
+import dev.secondwind.topology.Subscription;
+import dev.secondwind.topology.TopologyException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.amqp.core.Binding;
+import org.springframework.amqp.core.Exchange;
+import org.springframework.amqp.core.Queue;
+
+/** Gathers what this instance declares and subscribes to. */
+final class Declarations {
+
+    private final Catalog catalog;
+    private final AppDeclarations app;
+    private final Supplier<List<GroupQueue>> others;
+    private final Map<String, CoveredQueue> listenedTo = new ConcurrentHashMap<>();
+
+    Declarations(Catalog catalog, AppDeclarations app, Supplier<List<GroupQueue>> others) {
+        this.catalog = catalog;
+        this.app = app;
+        this.others = others;
+    }
+
+    void listensTo(CoveredQueue queue) {
+        listenedTo.put(queue.name(), queue);
+    }
+
+    List<Declared> roster() {
+        Map<String, Set<Bound>> bindings = new TreeMap<>();
+        Map<String, GroupQueue> named = new HashMap<>();
+        Map<String, String> exchangeTypes = new HashMap<>();
+        List<GroupQueue> groups = new ArrayList<>(others.get());
+        for (Entry entry : catalog.entries()) {
+            Subscription group = entry.subscription();
+            if (group != null && entry.connectionFactory() == null) {
+                groups.add(new GroupQueue(
+                        group.queue(), group.topic(), "topic", group.group(), -1, group.routingKeys(), false));
+            }
+        }
+        for (GroupQueue group : groups) {
+            named.merge(group.queue(), group, (one, other) -> one.polls() ? one : other);
+            exchangeTypes.put(group.topic(), group.topicType());
+            Set<Bound> bound = bindings.computeIfAbsent(group.queue(), unused -> new HashSet<>());
+            group.routingKeys().forEach(key -> bound.add(bound(group.topic(), key, exchangeTypes)));
+        }
+        for (Binding binding : app.bindings()) {
+            String queue = binding.getDestination();
+            if (binding.isDestinationQueue() && queue != null && isLasting(queue)) {
+                bindings.computeIfAbsent(queue, unused -> new HashSet<>())
+                        .add(bound(
+                                String.valueOf(binding.getExchange()),
+                                requireNonNullElse(binding.getRoutingKey(), ""),
+                                exchangeTypes));
+            }
+        }
+        listenedTo.keySet().forEach(queue -> bindings.putIfAbsent(queue, Set.of()));
+        // Our own delay and dead-letter queues are no groups.
+        listenedTo.values().stream()
+                .flatMap(queue -> queue.route().destinations().stream().map(Destination::queue))
+                .filter(queue -> !listenedTo.containsKey(queue))
+                .forEach(bindings::remove);
+        return bindings.entrySet().stream()
+                .map(queue -> describe(queue.getKey(), named.get(queue.getKey()), queue.getValue()))
+                .toList();
+    }
+
+    private Declared describe(String queue, @Nullable GroupQueue group, Set<Bound> unsorted) {
+        List<Bound> bindings =
+                unsorted.stream().sorted(Comparator.comparing(Bound::label)).toList();
+        CoveredQueue covered = listenedTo.get(queue);
+        Settings settings = catalog.settings(queue);
+        Route route = covered != null ? covered.route() : routeIfRead(queue, settings);
+        return new Declared(
+                queue,
+                group != null ? group.group() : settings.group().isEmpty() ? queue : settings.group(),
+                group != null
+                        ? group.topic()
+                        : bindings.isEmpty() ? "" : bindings.get(0).exchange(),
+                group != null ? group.partition() : -1,
+                bindings,
+                group != null && group.polls() ? Reading.POLLS : covered != null ? Reading.LISTENS : Reading.NONE,
+                covered == null
+                        ? ""
+                        : describe(covered.policy()) + ", then "
+                                + covered.route().deadLetters().queue(),
+                route == null ? "" : route.deadLetters().queue(),
+                route == null
+                        ? List.of()
+                        : route.destinations().stream()
+                                .filter(way -> !way.equals(route.deadLetters()) && !way.equals(route.alerts()))
+                                .map(Destination::queue)
+                                .distinct()
+                                .toList());
+    }
+
+    /** Null for a name that leaves no room for ours. */
+    private static @Nullable Route routeIfRead(String queue, Settings settings) {
+        try {
+            return settings.route(queue, settings.policy(false));
+        } catch (TopologyException e) {
+            return null;
+        }
+    }
+
+    private static String describe(Policy policy) {
+        return "delays " + policy.schedule() + (policy.ordered() ? " in place" : "");
+    }
+
+    private Bound bound(String exchange, String key, Map<String, String> types) {
+        Exchange declared = app.exchange(exchange);
+        return new Bound(exchange, declared != null ? declared.getType() : types.getOrDefault(exchange, ""), key);
+    }
+
+    private boolean isLasting(String name) {
+        Queue queue = app.queue(name);
+        return !name.isEmpty()
+                && (queue == null || (queue.isDurable() && !queue.isExclusive() && !queue.isAutoDelete()));
+    }
+}

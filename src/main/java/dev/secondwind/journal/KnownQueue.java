@@ -1,0 +1,77 @@
+package dev.secondwind.journal;
+
+import dev.secondwind.journal.Declared.Bound;
+import dev.secondwind.journal.Declared.Reading;
+import dev.secondwind.journal.Survey.Writer;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** One queue, by what all instances have said of it. Bindings add up, as they do in the broker. */
+final class KnownQueue {
+
+    record Reader(Writer writer, Declared declared) {
+        boolean polls() {
+            return declared.reading() == Reading.POLLS;
+        }
+    }
+
+    final String name;
+    final Set<Bound> bindings = new LinkedHashSet<>();
+    final Set<String> delayQueues = new LinkedHashSet<>();
+
+    /** The live instances that read it. */
+    final List<Reader> readers = new ArrayList<>();
+
+    String group;
+    String topic = "";
+    int partition = -1;
+    String deadLetterQueue = "";
+    boolean everRead;
+    boolean declaredNow;
+
+    /** When an instance that reads it last lost events. */
+    long lastDrop = Long.MIN_VALUE;
+
+    KnownQueue(String name) {
+        this.name = name;
+        this.group = name;
+    }
+
+    static SortedMap<String, KnownQueue> all(Survey survey) {
+        SortedMap<String, KnownQueue> queues = new TreeMap<>();
+        for (Writer writer : survey.writers()) {
+            writer.roster.forEach(declared -> queues.computeIfAbsent(declared.queue(), KnownQueue::new)
+                    .add(writer, declared, writer.isLive(survey.now())));
+        }
+        return queues;
+    }
+
+    boolean isPolled() {
+        return readers.stream().anyMatch(Reader::polls);
+    }
+
+    private void add(Writer writer, Declared declared, boolean live) {
+        boolean reads = declared.reading() != Reading.NONE;
+        bindings.addAll(declared.bindings());
+        // Whoever reads the queue knows its route best, and a later instance better than an earlier one.
+        if (reads || !everRead) {
+            deadLetterQueue = declared.deadLetterQueue();
+        }
+        delayQueues.addAll(declared.delayQueues());
+        group = declared.group().equals(name) ? group : declared.group();
+        topic = declared.topic().isEmpty() ? topic : declared.topic();
+        partition = Math.max(partition, declared.partition());
+        declaredNow |= live;
+        if (reads) {
+            everRead = true;
+            lastDrop = Math.max(lastDrop, writer.lastDrop);
+            if (live) {
+                readers.add(new Reader(writer, declared));
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+package dev.secondwind.send;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.rabbitmq.client.AMQP.BasicProperties;
+import dev.secondwind.SendException;
+import dev.secondwind.SendException.Reason;
+import dev.secondwind.envelope.Raw;
+import dev.secondwind.publish.Destination;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One message, through all its tries. Only the thread that ended the latest try touches it. */
+final class Send {
+
+    interface Outcome {
+        /** @param failure null if the message is confirmed */
+        void ended(@Nullable SendException failure);
+    }
+
+    final Draft draft;
+    final Raw content;
+    final Destination destination;
+    final Outcome outcome;
+
+    private final boolean async;
+    private final int retries;
+    private int tries;
+
+    /** The first try that may have stored the message, which no later failure can undo. */
+    private @Nullable Reason doubt;
+
+    private String doubtDetail = "";
+
+    /** Set when the caller has stopped waiting. */
+    volatile boolean abandoned;
+
+    Send(Draft draft, Raw content, SenderSettings settings, boolean async, Outcome outcome) {
+        this.draft = draft;
+        this.content = content;
+        this.async = async;
+        this.retries = async ? settings.asyncRetries() : settings.retries();
+        this.outcome = outcome;
+        this.destination = new Destination(draft.topic(), draft.routingKey(), lane(draft, content.properties()));
+    }
+
+    /** A refused message closes its channel. So each exchange has its own, and what the broker may object to another. */
+    private static String lane(Draft draft, BasicProperties properties) {
+        String expiration = properties.getExpiration();
+        Map<String, Object> headers = properties.getHeaders();
+        boolean doubtful = (properties.getUserId() != null
+                        && !properties.getUserId().equals(draft.through().getUsername()))
+                || (expiration != null && !expiration.matches("[0-9]{1,9}"))
+                || Stream.of("CC", "BCC").map(headers::get).anyMatch(keys -> keys != null && !(keys instanceof List));
+        return doubtful ? draft.topic() + "\n" : draft.topic();
+    }
+
+    /** Counts a failed try, and says whether the send may be repeated. */
+    boolean failed(Reason reason, String detail) {
+        tries++;
+        if (reason == Reason.UNKNOWN || (reason == Reason.NACKED && doubt == null)) {
+            doubt = reason;
+            doubtDetail = detail;
+        }
+        return isTransient(reason) && tries <= retries && !abandoned;
+    }
+
+    SendException failure(Reason last, String detail) {
+        String text = doubt == null || doubt == last ? detail : doubtDetail + "; then " + detail;
+        if (tries > 1) {
+            text += ". It was tried " + tries + " times";
+        } else if (async && retries == 0 && isTransient(last)) {
+            text += ". It was not retried, as secondwind.sender.async-retries is 0";
+        }
+        return draft.failure(requireNonNullElse(doubt, last), text, tries, null);
+    }
+
+    static boolean isTransient(Reason reason) {
+        return reason == Reason.NOT_SENT || reason == Reason.NACKED || reason == Reason.UNKNOWN;
+    }
+}
