@@ -7,7 +7,8 @@ import java.util.List;
 public final class Bench {
 
     /** The first is the default. */
-    static final List<Suite> SUITES = List.of(new FailuresSuite(), new StormSuite());
+    static final List<Suite> SUITES =
+            List.of(new FailuresSuite(), new StormSuite(), new SenderSuite(), new JournalSuite(), new LookupSuite());
 
     private Bench() {}
 

@@ -8,12 +8,13 @@ import dev.secondwind.config.Settings;
 import dev.secondwind.consume.CoveredQueue;
 import dev.secondwind.journal.Declared.Bound;
 import dev.secondwind.journal.Declared.Reading;
+import dev.secondwind.policy.Calls;
+import dev.secondwind.policy.Durations;
 import dev.secondwind.policy.Policy;
 import dev.secondwind.publish.Destination;
 import dev.secondwind.topology.AppDeclarations;
 import dev.secondwind.topology.Route;
 import dev.secondwind.topology.Subscription;
-import dev.secondwind.topology.TopologyException;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -24,6 +25,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.Binding;
 import org.springframework.amqp.core.Exchange;
@@ -36,6 +38,7 @@ final class Declarations {
     private final AppDeclarations app;
     private final Supplier<List<GroupQueue>> others;
     private final Map<String, CoveredQueue> listenedTo = new ConcurrentHashMap<>();
+    private final Set<String> hopping = ConcurrentHashMap.newKeySet();
 
     Declarations(Catalog catalog, AppDeclarations app, Supplier<List<GroupQueue>> others) {
         this.catalog = catalog;
@@ -45,6 +48,11 @@ final class Declarations {
 
     void listensTo(CoveredQueue queue) {
         listenedTo.put(queue.name(), queue);
+    }
+
+    /** Returns whether that is news. Hop queues are named only once in use, as the broker logs each look at a missing one. */
+    boolean hops(String queue) {
+        return hopping.add(queue);
     }
 
     List<Declared> roster() {
@@ -91,7 +99,9 @@ final class Declarations {
                 unsorted.stream().sorted(Comparator.comparing(Bound::label)).toList();
         CoveredQueue covered = listenedTo.get(queue);
         Settings settings = catalog.settings(queue);
-        Route route = covered != null ? covered.route() : routeIfRead(queue, settings);
+        Route route = covered != null
+                ? covered.route()
+                : catalog.subscription(queue) != null ? settings.route(queue, settings.policy(false)) : null;
         return new Declared(
                 queue,
                 group != null ? group.group() : settings.group().isEmpty() ? queue : settings.group(),
@@ -101,31 +111,43 @@ final class Declarations {
                 group != null ? group.partition() : -1,
                 bindings,
                 group != null && group.polls() ? Reading.POLLS : covered != null ? Reading.LISTENS : Reading.NONE,
-                covered == null
-                        ? ""
-                        : describe(covered.policy()) + ", then "
-                                + covered.route().deadLetters().queue(),
+                covered == null ? "" : policy(covered),
                 route == null ? "" : route.deadLetters().queue(),
-                route == null
-                        ? List.of()
-                        : route.destinations().stream()
-                                .filter(way -> !way.equals(route.deadLetters()) && !way.equals(route.alerts()))
-                                .map(Destination::queue)
-                                .distinct()
-                                .toList());
+                route == null ? List.of() : delayQueues(route));
     }
 
-    /** Null for a name that leaves no room for ours. */
-    private static @Nullable Route routeIfRead(String queue, Settings settings) {
-        try {
-            return settings.route(queue, settings.policy(false));
-        } catch (TopologyException e) {
-            return null;
+    private List<String> delayQueues(Route route) {
+        return Stream.concat(
+                        route.destinations().stream(),
+                        hopping.contains(route.queue()) ? route.hops().stream() : Stream.empty())
+                .filter(way -> !way.equals(route.deadLetters()) && !way.equals(route.alerts()))
+                .map(Destination::queue)
+                .distinct()
+                .toList();
+    }
+
+    /** Instances are compared by this text. */
+    private static String policy(CoveredQueue queue) {
+        Policy policy = queue.policy();
+        Calls calls = queue.settings().calls();
+        List<String> parts =
+                new ArrayList<>(List.of("delays " + policy.schedule() + (policy.ordered() ? " in place" : "")));
+        policy.rules().stream()
+                .map(rule ->
+                        rule.exception().getSimpleName() + ": " + requireNonNullElse(rule.schedule(), "dead-letter"))
+                .sorted()
+                .forEach(parts::add);
+        if (calls.attempts() > 1) {
+            parts.add(calls.attempts() + " calls a delivery");
         }
-    }
-
-    private static String describe(Policy policy) {
-        return "delays " + policy.schedule() + (policy.ordered() ? " in place" : "");
+        if (calls.timeout() != null) {
+            parts.add("timeout " + Durations.name(calls.timeout()));
+        }
+        if (policy.maxAge() != null) {
+            parts.add("max-age " + Durations.name(policy.maxAge()));
+        }
+        parts.add("then " + queue.route().deadLetters().queue());
+        return String.join("; ", parts);
     }
 
     private Bound bound(String exchange, String key, Map<String, String> types) {

@@ -13,7 +13,7 @@ import java.util.function.Supplier;
 final class JournalWriter {
 
     /** Also the most that a crash loses, and how far other instances' answers lag. */
-    private static final Duration LINGER = Duration.ofMillis(500);
+    static final Duration LINGER = Duration.ofMillis(500);
 
     private static final int EVENTS_WORTH_A_WRITE = 2_048;
     private static final Duration LONGEST_PAUSE = Duration.ofSeconds(8);

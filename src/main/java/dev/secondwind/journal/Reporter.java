@@ -81,6 +81,8 @@ public final class Reporter implements ConsumerObserver, SendObserver, OperatorE
         if (delay != null && queue.policy().ordered()) {
             // It waits in place, so no copy will be stored.
             settled(queue, message, decision);
+        } else if (delay != null && !queue.route().offers(delay) && declarations.hops(queue.name())) {
+            writer.rosterChanged();
         }
     }
 

@@ -43,7 +43,10 @@ final class Send {
         this.async = async;
         this.retries = async ? settings.asyncRetries() : settings.retries();
         this.outcome = outcome;
-        this.destination = new Destination(draft.topic(), draft.routingKey(), lane(draft, content.properties()));
+        // The delayed-message plugin returns what it has stored, so a return says nothing there.
+        boolean mandatory = !content.headers().containsKey("x-delay");
+        this.destination =
+                new Destination(draft.topic(), draft.routingKey(), lane(draft, content.properties()), mandatory);
     }
 
     /** A refused message closes its channel. So each exchange has its own, and what the broker may object to another. */

@@ -1,0 +1,84 @@
+package dev.secondwind.journal;
+
+import dev.secondwind.MessageTrace.EventType;
+import dev.secondwind.config.JournalProperties;
+import dev.secondwind.journal.Declared.Bound;
+import dev.secondwind.journal.Declared.Reading;
+import dev.secondwind.journal.Event.Origin;
+import dev.secondwind.rig.Waiting;
+import dev.secondwind.topology.AppDeclarations;
+import java.time.Duration;
+import java.util.List;
+import java.util.UUID;
+import org.springframework.amqp.rabbit.connection.ConnectionFactory;
+import org.springframework.beans.factory.support.StaticListableBeanFactory;
+import org.springframework.util.Assert;
+
+/**
+ * Writes the journal of a producer and a consumer through the real writer, on a clock that runs fast. So the batches and
+ * checkpoints are those of the whole period, and both instances seem to be running still.
+ */
+public final class Filler {
+
+    public static final String TOPIC = "orders";
+
+    private static final String QUEUE = "orders.billing";
+
+    private final int messages;
+    private final long period;
+    private final long start;
+    private long now;
+
+    public Filler(int messages, Duration period) {
+        this.messages = messages;
+        this.period = period.toMillis();
+        this.start = System.currentTimeMillis() - this.period;
+    }
+
+    public long sentAt(int index) {
+        return start + period * index / messages;
+    }
+
+    public String id(int index) {
+        return new UUID(sentAt(index) << 16, index * 0x9E3779B97F4A7C15L).toString();
+    }
+
+    public static String businessKey(int index) {
+        return "order-" + index;
+    }
+
+    public void fill(ConnectionFactory factory) {
+        Streams streams = new Streams(
+                factory,
+                JournalSettings.of(new JournalProperties()),
+                new AppDeclarations(new StaticListableBeanFactory()),
+                false);
+        Declared billing = new Declared(
+                QUEUE,
+                "billing",
+                TOPIC,
+                -1,
+                List.of(new Bound(TOPIC, "topic", "#")),
+                Reading.LISTENS,
+                "",
+                "",
+                List.of());
+        Backlog sends = new Backlog();
+        Backlog attempts = new Backlog();
+        Scribe producer = new Scribe(new Source("1", "shop", "shop-1"), streams, sends, List::of, () -> now);
+        Scribe consumer = new Scribe(
+                new Source("2", "billing", "billing-1"), streams, attempts, () -> List.of(billing), () -> now);
+        int next = 0;
+        for (now = start; next < messages; now += JournalWriter.LINGER.toMillis()) {
+            for (; next < messages && sentAt(next) <= now; next++) {
+                long at = sentAt(next);
+                Origin origin = new Origin(at, TOPIC, "order.new", businessKey(next), "shop", "shop-1", false);
+                sends.add(Event.of(EventType.SENT, id(next), at, origin, null, null));
+                attempts.add(new Event(EventType.CONSUMED, id(next), at + 2, origin, QUEUE, 1, 1_500, 0, null));
+            }
+            Assert.state(producer.write(false) && consumer.write(false), "The journal refused events");
+        }
+        Waiting.await("the last confirms").until(() -> producer.isConfirmed() && consumer.isConfirmed());
+        streams.close();
+    }
+}
