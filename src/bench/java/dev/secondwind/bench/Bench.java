@@ -1,5 +1,6 @@
 package dev.secondwind.bench;
 
+import dev.secondwind.rig.Flags;
 import dev.secondwind.rig.Rabbit;
 import java.util.List;
 
@@ -13,18 +14,7 @@ public final class Bench {
     private Bench() {}
 
     public static void main(String[] arguments) throws Exception {
-        if (List.of(arguments).contains("--help")) {
-            System.out.print(Options.usage());
-            return;
-        }
-        Options options;
-        try {
-            options = Options.parse(List.of(arguments));
-        } catch (IllegalArgumentException e) {
-            System.err.println(e.getMessage() + " See bin/bench --help.");
-            System.exit(2);
-            return;
-        }
+        Options options = Flags.orExit("bin/bench", Options.usage(), arguments, given -> Options.parse(List.of(given)));
         try (Rabbit rabbit = Rabbit.start()) {
             System.out.printf(
                     "RabbitMQ %s, Java %s, %d cores (%s)%n",
