@@ -8,6 +8,7 @@ import dev.secondwind.consume.ContainerPostProcessor;
 import dev.secondwind.consume.Containers;
 import dev.secondwind.consume.Coverage;
 import dev.secondwind.deadletter.Alerts;
+import dev.secondwind.deadletter.DeferringHandler;
 import dev.secondwind.deadletter.LoggingHandler;
 import dev.secondwind.deadletter.Retention;
 import dev.secondwind.envelope.Instance;
@@ -71,7 +72,10 @@ class SecondWindAutoConfiguration {
             byName.entrySet().stream()
                     .sorted(Comparator.comparing(entry -> order.indexOf(entry.getValue())))
                     .forEach(entry -> handlers.put(entry.getKey(), entry.getValue()));
-            return handlers.isEmpty() ? Map.of("log", new LoggingHandler()) : handlers;
+            if (order.stream().allMatch(DeferringHandler.class::isInstance)) {
+                handlers.put("log", new LoggingHandler());
+            }
+            return handlers;
         });
     }
 

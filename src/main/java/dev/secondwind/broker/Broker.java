@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.function.ToIntFunction;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.amqp.rabbit.connection.ConnectionListener;
@@ -24,6 +25,7 @@ public final class Broker {
     private final Topology topology;
     private final ConnectionListener onConnect;
     private final Set<Runnable> beforeClose = ConcurrentHashMap.newKeySet();
+    private final Set<ToIntFunction<String>> holders = ConcurrentHashMap.newKeySet();
     private volatile @Nullable Running running;
 
     private record Running(
@@ -75,6 +77,17 @@ public final class Broker {
     public Runnable beforeClose(Runnable task) {
         beforeClose.add(task);
         return () -> beforeClose.remove(task);
+    }
+
+    /** How many of the queue's deliveries wait for their copies. */
+    public int held(String queue) {
+        return holders.stream().mapToInt(holder -> holder.applyAsInt(queue)).sum();
+    }
+
+    /** Adds one channel's share to {@link #held}; returns how to call that off. */
+    public Runnable countHeld(ToIntFunction<String> holder) {
+        holders.add(holder);
+        return () -> holders.remove(holder);
     }
 
     /** Threads start on first use, and again after a stop, as a context can be paused and restarted. */

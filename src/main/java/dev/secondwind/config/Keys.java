@@ -203,6 +203,10 @@ final class Keys {
             fix = "The keys here are "
                     + here.stream().map(DataObjectPropertyName::toDashedForm).collect(Collectors.joining(", "));
         }
+        if (name.toString().matches(".*(webhook|url).*")) {
+            // Boot would print the value of an invalid property, and this one is likely a secret.
+            throw new IllegalArgumentException(name + ": There is no such property. " + fix);
+        }
         return invalid(property, "There is no such property. " + fix);
     }
 

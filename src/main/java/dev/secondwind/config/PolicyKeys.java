@@ -9,6 +9,7 @@ import dev.secondwind.policy.Durations;
 import dev.secondwind.policy.Rule;
 import dev.secondwind.policy.Schedule;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -74,6 +75,16 @@ final class PolicyKeys {
         return optional(layers, key, getter, LONGEST_AGE);
     }
 
+    static Duration longestWait(Layers layers) {
+        return requireNonNullElse(
+                optional(layers, "shorten-delays-to", RetryProperties::getShortenDelaysTo, Schedule.LONGEST_DELAY),
+                Schedule.LONGEST_DELAY);
+    }
+
+    private static Duration shortened(Layers layers, Duration wait) {
+        return Collections.min(List.of(wait, longestWait(layers)));
+    }
+
     static Calls calls(Layers layers) {
         for (Layer layer : layers.layers()) {
             InProcessProperties typed = layer.values().getInProcess();
@@ -95,11 +106,13 @@ final class PolicyKeys {
                 layers.get("in-process.attempts", typed -> typed.getInProcess().getAttempts(), count(100), 1);
         return new Calls(
                 bean == null ? attempts : 1,
-                layers.get(
-                        "in-process.back-off",
-                        typed -> typed.getInProcess().getBackOff(),
-                        text -> Durations.parse(text, LONGEST_BACK_OFF),
-                        Duration.ofMillis(100)),
+                shortened(
+                        layers,
+                        layers.get(
+                                "in-process.back-off",
+                                typed -> typed.getInProcess().getBackOff(),
+                                text -> Durations.parse(text, LONGEST_BACK_OFF),
+                                Duration.ofMillis(100))),
                 bean,
                 optional(layers, "timeout", RetryProperties::getTimeout, LONGEST_WAIT),
                 breaker(layers));
@@ -116,11 +129,13 @@ final class PolicyKeys {
                             return rate;
                         },
                         0.9),
-                layers.get(
-                        "breaker.probe-interval",
-                        typed -> typed.getBreaker().getProbeInterval(),
-                        text -> positive(text, LONGEST_WAIT),
-                        Duration.ofSeconds(5)));
+                shortened(
+                        layers,
+                        layers.get(
+                                "breaker.probe-interval",
+                                typed -> typed.getBreaker().getProbeInterval(),
+                                text -> positive(text, LONGEST_WAIT),
+                                Duration.ofSeconds(5))));
         return layers.get("breaker.enabled", typed -> typed.getBreaker().getEnabled(), Function.identity(), false)
                 ? limits
                 : null;

@@ -18,6 +18,9 @@ public class RetryProperties {
     @NestedConfigurationProperty
     private @Nullable ExponentialProperties exponential;
 
+    /** For tests: the longest that any wait between attempts lasts, with a unit. */
+    private @Nullable String shortenDelaysTo;
+
     /** Exception classes that are retried even where they would be parked at once. */
     private @Nullable List<String> retryOn;
 
@@ -252,5 +255,13 @@ public class RetryProperties {
 
     public void setDeadLetterRetention(@Nullable String deadLetterRetention) {
         this.deadLetterRetention = deadLetterRetention;
+    }
+
+    public @Nullable String getShortenDelaysTo() {
+        return shortenDelaysTo;
+    }
+
+    public void setShortenDelaysTo(@Nullable String shortenDelaysTo) {
+        this.shortenDelaysTo = shortenDelaysTo;
     }
 }

@@ -30,6 +30,10 @@ public class SecondWindProperties {
     @NestedConfigurationProperty
     private final JournalProperties journal = new JournalProperties();
 
+    /** Settings of the webhook that alerts about dead letters. */
+    @NestedConfigurationProperty
+    private final WebhookProperties webhook = new WebhookProperties();
+
     public boolean isEnabled() {
         return enabled;
     }
@@ -60,5 +64,9 @@ public class SecondWindProperties {
 
     public JournalProperties getJournal() {
         return journal;
+    }
+
+    public WebhookProperties getWebhook() {
+        return webhook;
     }
 }

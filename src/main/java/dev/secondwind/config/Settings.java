@@ -29,6 +29,7 @@ public record Settings(
         List<Rule> rules,
         @Nullable Boolean ordered,
         @Nullable Duration maxAge,
+        Duration longestWait,
         Calls calls,
         Layout layout,
         @Nullable Duration retention,
@@ -44,6 +45,7 @@ public record Settings(
                 PolicyKeys.rules(layers, schedule),
                 layers.find("ordered", RetryProperties::getOrdered, Function.identity()),
                 PolicyKeys.age(layers, "max-age", RetryProperties::getMaxAge),
+                PolicyKeys.longestWait(layers),
                 PolicyKeys.calls(layers),
                 LayoutKeys.layout(layers),
                 PolicyKeys.age(layers, "dead-letter-retention", RetryProperties::getDeadLetterRetention),
@@ -52,7 +54,7 @@ public record Settings(
     }
 
     public Policy policy(boolean orderedByDefault) {
-        return new Policy(schedule, requireNonNullElse(ordered, orderedByDefault), rules, maxAge);
+        return new Policy(schedule, requireNonNullElse(ordered, orderedByDefault), rules, maxAge, longestWait);
     }
 
     public Route route(String queue, Policy policy) {

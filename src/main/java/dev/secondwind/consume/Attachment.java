@@ -188,16 +188,22 @@ final class Attachment {
 
     /** Tells the observation and the application's error handler, and returns the failure as that handler left it. */
     Throwable report(Throwable thrown) {
+        Observation observation = observation();
+        if (observation != null) {
+            observation.error(Causes.unwrap(thrown));
+        }
+        return errorHandlers.consult(thrown);
+    }
+
+    /** The one that the container has open on this thread, if it observes its listener. */
+    @Nullable
+    Observation observation() {
         ObservationRegistry registry = observations;
         if (registry == null) {
             registry = Internals.get(container, "getObservationRegistry", ObservationRegistry.class);
             observations = registry;
         }
-        Observation observation = registry.getCurrentObservation();
-        if (observation != null) {
-            observation.error(Causes.unwrap(thrown));
-        }
-        return errorHandlers.consult(thrown);
+        return registry.isNoop() ? null : registry.getCurrentObservation();
     }
 
     void parked(Delivery delivery, Throwable failure) {

@@ -8,6 +8,7 @@ import dev.secondwind.envelope.Home;
 import dev.secondwind.envelope.Instance;
 import dev.secondwind.policy.Durations;
 import dev.secondwind.policy.Policy;
+import dev.secondwind.policy.Schedule;
 import dev.secondwind.topology.AppDeclarations;
 import dev.secondwind.topology.Arguments;
 import dev.secondwind.topology.Declaration;
@@ -208,6 +209,12 @@ public final class Coverage {
                                         : ". Listener failures now go there, and no longer to the queue's own dead-letter exchange '"
                                                 + ownDlx + "'"),
                 log::info);
+        if (!policy.longestWait().equals(Schedule.LONGEST_DELAY)) {
+            once(
+                    "'%s' waits at most %s between attempts, as shorten-delays-to is set. That is meant for tests"
+                            .formatted(route.queue(), Durations.name(policy.longestWait())),
+                    log::warn);
+        }
         if (policy.ordered() && policy.schedule().total().compareTo(CONSUMER_TIMEOUT) >= 0) {
             once(
                     "'%s' retries in place for %s. Raise the broker's consumer_timeout above that, or it takes the message back first"

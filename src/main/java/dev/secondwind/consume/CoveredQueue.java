@@ -181,6 +181,7 @@ public final class CoveredQueue {
     private void record(Delivery delivery, Throwable failure, Decision decision, long now) {
         delivery.received().recordFailure(delivery.line.copier.instance(), failure, now);
         log.failed(delivery, failure, decision);
+        FailureSpans.record(delivery, failure, decision);
         long nanos = delivery.nanosSinceCall();
         app.tell(observer -> observer.failed(this, delivery.received(), nanos, failure, decision));
     }

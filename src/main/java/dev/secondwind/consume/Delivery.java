@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.secondwind.SecondWindHeaders;
 import dev.secondwind.envelope.Received;
+import io.micrometer.observation.Observation;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.Message;
 
@@ -22,6 +23,10 @@ final class Delivery {
     /** What the listener was last given. */
     @Nullable
     Message message;
+
+    /** The container's observation of the latest call. */
+    @Nullable
+    Observation observation;
 
     /** Whether the listener has had it. Until then, a nack is the container handing it back. */
     volatile boolean called;
@@ -55,6 +60,7 @@ final class Delivery {
             original.getMessageProperties().setHeader(SecondWindHeaders.ATTEMPT, received.attempt());
         }
         message = original;
+        observation = line.attachment.observation();
         calledAt = System.nanoTime();
         called = true;
         caller = Thread.currentThread();

@@ -29,7 +29,11 @@ final class Handover {
         this.decision = decision;
         this.delivery = delivery;
         this.line = delivery.line;
-        line.handovers.incrementAndGet();
+        line.handovers.add(this);
+    }
+
+    boolean isFrom(String queue) {
+        return delivery.covered().name().equals(queue);
     }
 
     Handover copy(Destination destination, Raw content) {
@@ -71,7 +75,7 @@ final class Handover {
             if (decision != null) {
                 delivery.covered().settled(delivery, decision);
             }
-            line.handovers.decrementAndGet();
+            line.handovers.remove(this);
             over = true;
         }
     }
@@ -134,7 +138,7 @@ final class Handover {
             Threads.after(line.broker.acks(), Duration.ZERO, () -> {
                 line.gate.reject(delivery.tag, false);
                 delivery.covered().settled(delivery, new Decision.Park(Decision.Reason.OVERSIZED));
-                line.handovers.decrementAndGet();
+                line.handovers.remove(this);
                 over = true;
             });
         }

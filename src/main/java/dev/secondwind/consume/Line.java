@@ -8,8 +8,8 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.AmqpException;
@@ -28,7 +28,7 @@ final class Line {
     final boolean transacted;
 
     /** Copies that are on their way. */
-    final AtomicInteger handovers = new AtomicInteger();
+    final Set<Handover> handovers = ConcurrentHashMap.newKeySet();
 
     /** The delivery that last reached the advice. */
     private volatile @Nullable Delivery latest;
@@ -57,7 +57,10 @@ final class Line {
                 broker.factory().getUsername(),
                 channel.getConnection().getFrameMax());
         Runnable callOff = broker.beforeClose(this::drain);
+        Runnable uncount = broker.countHeld(queue ->
+                (int) handovers.stream().filter(each -> each.isFrom(queue)).count());
         channel.addShutdownListener(signal -> {
+            uncount.run();
             gate.forget();
             callOff.run();
         });
@@ -161,7 +164,7 @@ final class Line {
     /** Gives copies on their way a moment, so that a clean shutdown makes no duplicates. */
     void drain() {
         Threads.waitWhile(
-                () -> handovers.get() > 0 && channel.isOpen(),
+                () -> !handovers.isEmpty() && channel.isOpen(),
                 broker.troubles().isEmpty() ? DRAIN_LIMIT : DRAIN_LIMIT.dividedBy(3));
         if (!transacted) {
             gate.flush(true);

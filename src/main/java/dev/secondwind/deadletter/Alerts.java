@@ -66,6 +66,11 @@ public final class Alerts implements SmartLifecycle, ConsumerObserver {
             stopping.calls().shutdown();
             Threads.waitWhile(() -> !stopping.calls().isTerminated(), STOP_LIMIT);
             stopping.calls().shutdownNow();
+            for (DeadLetterHandler handler : stopping.handlers().values()) {
+                if (handler instanceof DeferringHandler deferring) {
+                    deferring.finish(STOP_LIMIT);
+                }
+            }
             queues.values().forEach(ErrorQueue::close);
         }
     }

@@ -5,6 +5,7 @@ import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.DefaultConsumer;
 import com.rabbitmq.client.Envelope;
 import com.rabbitmq.client.ShutdownSignalException;
+import dev.secondwind.DeadLetter;
 import dev.secondwind.DeadLetterHandler;
 import dev.secondwind.broker.Broker;
 import dev.secondwind.envelope.AlertProgress;
@@ -19,10 +20,13 @@ import dev.secondwind.publish.Threads;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.commons.logging.Log;
@@ -154,12 +158,18 @@ final class ErrorQueue {
         private void handle(Envelope envelope, Raw alert) {
             AlertProgress progress = AlertProgress.of(envelope, alert);
             Set<String> handled = new LinkedHashSet<>(progress.handled());
+            List<CompletableFuture<?>> deferred = new ArrayList<>();
             handlers.forEach((name, handler) -> {
-                if (!handled.contains(name) && call(name, handler, alert)) {
+                if (!handled.contains(name) && call(name, handler, alert, deferred)) {
                     handled.add(name);
                 }
             });
             long tag = envelope.getDeliveryTag();
+            var unused = CompletableFuture.allOf(deferred.toArray(CompletableFuture[]::new))
+                    .thenRun(() -> settle(tag, alert, progress, handled));
+        }
+
+        private void settle(long tag, Raw alert, AlertProgress progress, Set<String> handled) {
             if (handled.containsAll(handlers.keySet())) {
                 ack(tag);
                 return;
@@ -171,9 +181,14 @@ final class ErrorQueue {
             Threads.after(calls, pause, () -> broker.publisher().publish(new Requeued(tag, again)));
         }
 
-        private boolean call(String name, DeadLetterHandler handler, Raw alert) {
+        private boolean call(String name, DeadLetterHandler handler, Raw alert, List<CompletableFuture<?>> deferred) {
             try {
-                handler.handle(DeadLetters.read(queue, alert, Instant.now()));
+                DeadLetter letter = DeadLetters.read(queue, alert, Instant.now());
+                if (handler instanceof DeferringHandler deferring) {
+                    deferred.add(deferring.defer(letter));
+                } else {
+                    handler.handle(letter);
+                }
                 return true;
             } catch (Exception | Error e) {
                 storm.log(

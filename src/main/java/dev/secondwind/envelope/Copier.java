@@ -131,7 +131,7 @@ public record Copier(Instance instance, String user, int frameBytes) {
     }
 
     private Map<String, Object> faithfulHeaders(Received received) {
-        Map<String, Object> headers = new HashMap<>();
+        Map<String, Object> headers = new HashMap<>(received.trace);
         received.raw.headers().forEach((name, value) -> {
             boolean kept = name.equals(Headers.EXPIRATION) || name.equals(Headers.USER_ID) || name.equals(Headers.CC);
             if (received.isProducers(name) || (kept && received.ours)) {

@@ -51,6 +51,9 @@ public final class Received {
 
     String history;
 
+    /** Trace headers for the copies, each of which gives way to the producer's own. */
+    Map<String, Object> trace = Map.of();
+
     private final Envelope envelope;
     private final Arrival arrival;
     private final String owner;
@@ -170,6 +173,10 @@ public final class Received {
     /** Adds the current attempt to the history that copies carry. */
     public void recordFailure(Instance instance, Throwable failure, long now) {
         history = History.append(history, attempt, now, instance, failure);
+    }
+
+    public void joinTrace(Map<String, Object> headers) {
+        trace = headers;
     }
 
     public void nextAttempt() {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.secondwind.Verdict;
 import dev.secondwind.policy.Decision.Reason;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
@@ -18,12 +19,18 @@ import org.springframework.amqp.ImmediateRequeueAmqpException;
  *
  * @param ordered whether retries wait in place, so that no later message overtakes
  * @param maxAge null if work is never too old
+ * @param longestWait what every delay is cut to, which only tests lower
  */
 public record Policy(
         Schedule schedule,
         boolean ordered,
         List<Rule> rules,
-        @Nullable Duration maxAge) {
+        @Nullable Duration maxAge,
+        Duration longestWait) {
+
+    public Policy(Schedule schedule, boolean ordered, List<Rule> rules, @Nullable Duration maxAge) {
+        this(schedule, ordered, rules, maxAge, Schedule.LONGEST_DELAY);
+    }
 
     public Policy(Schedule schedule, boolean ordered) {
         this(schedule, ordered, List.of(), null);
@@ -53,7 +60,8 @@ public record Policy(
         Duration delay = verdict == null ? scheduled : requireNonNullElse(verdict.delay(), scheduled);
         return delay.compareTo(Schedule.LONGEST_DELAY) > 0 || delay.toMillis() > millisLeft
                 ? new Decision.Park(Reason.EXPIRED)
-                : new Decision.Retry(Duration.ofMillis(delay.plusNanos(999_999).toMillis()));
+                : new Decision.Retry(
+                        shortened(Duration.ofMillis(delay.plusNanos(999_999).toMillis())));
     }
 
     /** Whether it is an ordinary failure, which calling again at once might mend. */
@@ -83,6 +91,7 @@ public record Policy(
                         Stream.of(schedule), rules.stream().map(Rule::schedule).filter(Objects::nonNull))
                 .flatMap(each -> each.delays().stream())
                 .filter(delay -> !ordered && !delay.isZero())
+                .map(delay -> shortened(delay))
                 .distinct()
                 .toList();
     }
@@ -93,5 +102,9 @@ public record Policy(
             return rule.schedule();
         }
         return Causes.isFatal(failure) ? null : schedule;
+    }
+
+    private Duration shortened(Duration delay) {
+        return Collections.min(List.of(delay, longestWait));
     }
 }

@@ -5,11 +5,13 @@ import dev.secondwind.log.StormLog;
 import dev.secondwind.topology.Declaration.OfQueue;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BiConsumer;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -153,5 +155,16 @@ public final class Topology {
         } finally {
             connecting.remove();
         }
+    }
+
+    /** Tells the ready messages of each queue that exists. */
+    public void count(Collection<String> queues, BiConsumer<String, Integer> sink) throws IOException {
+        connected(session -> {
+            for (String queue : queues) {
+                session.attempt(channel ->
+                        sink.accept(queue, channel.queueDeclarePassive(queue).getMessageCount()));
+            }
+            return true;
+        });
     }
 }

@@ -38,6 +38,7 @@ public final class App {
     public App(int port, String vhost, Consumer<ConfigurableApplicationContext> onStart) {
         this.onStart = onStart;
         properties(
+                "management.prometheus.metrics.export.enabled=false",
                 "spring.config.name=none",
                 "spring.jmx.enabled=false",
                 "spring.main.banner-mode=off",

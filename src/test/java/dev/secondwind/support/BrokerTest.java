@@ -41,6 +41,11 @@ public abstract class BrokerTest {
     /** The log lines that mention this test's queue. */
     protected final Logs logs = Logs.mentioning(queue);
 
+    /** For a test that cannot extend this class. */
+    public static Rabbit broker() {
+        return BROKER.join();
+    }
+
     /** Of a fixed width, so that no name contains another. */
     protected static String unique(String prefix) {
         return "%s%05d".formatted(prefix, NAMES.incrementAndGet());
