@@ -2,10 +2,19 @@
 spring:
   application:
     name: shop
+  cloud:
+    function:
+      definition: receipts
+    stream:
+      bindings:
+        receipts-in-0:        # the queue "orders.mail" gets retries and a DLQ like any other listener
+          destination: orders
+          group: mail
 
 secondwind:
+  defaults:
+    delays: 1s, 2s, 4s        # shorter than the default 5s, 10s, 20s, to keep the story brisk
   consumers:
     billing:                  # declares the topic exchange "orders" and the queue "orders.billing"
       topic: orders
       routing-keys: order.*
-      delays: 1s, 2s, 4s      # shorter than the default 5s, 10s, 20s, to keep the story brisk

@@ -7,5 +7,6 @@
   <logger name="org.springframework.amqp.rabbit.retry" level="ERROR"/>
   <logger name="org.springframework.amqp.rabbit.listener.ConditionalRejectingErrorHandler" level="ERROR"/>
   <logger name="org.springframework.amqp.listener.ConditionalRejectingErrorHandler" level="ERROR"/>
+  <logger name="org.springframework.integration.handler.LoggingHandler" level="OFF"/>
   <root level="INFO"><appender-ref ref="file"/></root>
 </configuration>

@@ -8,8 +8,14 @@ import java.util.List;
 public final class Bench {
 
     /** The first is the default. */
-    static final List<Suite> SUITES =
-            List.of(new FailuresSuite(), new StormSuite(), new SenderSuite(), new JournalSuite(), new LookupSuite());
+    static final List<Suite> SUITES = List.of(
+            new FailuresSuite(),
+            new ListenersSuite(),
+            new PoisonSuite(),
+            new StormSuite(),
+            new SenderSuite(),
+            new JournalSuite(),
+            new LookupSuite());
 
     private Bench() {}
 

@@ -23,9 +23,7 @@ final class BootWorker implements Worker {
         @RabbitListener(queues = "${bench.queue}")
         public void handle(byte[] body) {
             meter.called();
-            if (Load.fails(body)) {
-                throw new IllegalStateException("The payment gateway did not answer");
-            }
+            work(body);
         }
     }
 
@@ -57,6 +55,12 @@ final class BootWorker implements Worker {
                         listenerProperty(lane, "prefetch=" + options.prefetch()),
                         "spring.rabbitmq.listener.simple.concurrency=" + consumers,
                         "spring.rabbitmq.listener.direct.consumers-per-queue=" + consumers);
+    }
+
+    static void work(byte[] body) {
+        if (Load.fails(body)) {
+            throw new IllegalStateException("The payment gateway did not answer");
+        }
     }
 
     static String listenerProperty(Lane lane, String pair) {

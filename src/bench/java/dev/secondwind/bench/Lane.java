@@ -47,6 +47,10 @@ record Lane(int port, String vhost, Client client, Options options, String queue
 
     /** Times from the first delivery until every delivery is settled and every copy is in the delay queue. */
     Duration drain(Worker worker, Load load, int messages) throws Exception {
+        return drain(worker, load, messages, 1);
+    }
+
+    Duration drain(Worker worker, Load load, int messages, int callsPerFailure) throws Exception {
         int failures = load.failures(messages);
         client.publish("", queue, messages, index -> PROPERTIES, index -> load.body(index, options.bodySize()));
         meter.expect(messages);
@@ -60,7 +64,7 @@ record Lane(int port, String vhost, Client client, Options options, String queue
 
         worker.stop();
         Waiting.await("the consumers to leave " + queue).until(() -> client.consumers(queue) == 0);
-        verify("listener calls", messages, meter.calls());
+        verify("listener calls", messages + failures * (callsPerFailure - 1), meter.calls());
         verify("messages left", 0, client.depth(queue));
         verify(
                 "copies",

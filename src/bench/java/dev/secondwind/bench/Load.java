@@ -5,6 +5,7 @@ record Load(String name, String title, int failEvery) {
 
     static final Load ALL = new Load("all", "Every message fails", 1);
     static final Load TENTH = new Load("tenth", "One in ten fails", 10);
+    static final Load POISON = new Load("poison", "One in 100 is poison", 100);
     static final Load NONE = new Load("none", "None fails", Integer.MAX_VALUE);
 
     static boolean fails(byte[] body) {

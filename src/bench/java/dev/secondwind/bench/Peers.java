@@ -95,7 +95,7 @@ final class Peers {
         return BootWorker.app(lane, consumers).beans(new BootWorker.Listener(lane.meter()));
     }
 
-    private static void declareBoth(Lane lane, Map<String, ?> arguments) {
+    static void declareBoth(Lane lane, Map<String, ?> arguments) {
         lane.declareQueue(arguments);
         lane.declareDelayQueue();
     }

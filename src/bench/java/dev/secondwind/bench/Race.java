@@ -13,7 +13,7 @@ final class Race {
         Duration run(int messages) throws Exception;
     }
 
-    private static final int FIRST_ROUND_MESSAGES = 3_000;
+    static final int FIRST_ROUND_MESSAGES = 3_000;
     private static final long MOST_BYTES_A_ROUND = 2L << 30;
 
     private final Options options;
@@ -24,7 +24,13 @@ final class Race {
     }
 
     void enter(String load, String peer, Trial trial) {
-        entrants.add(new Entrant(load, peer, trial));
+        enter(load, peer, FIRST_ROUND_MESSAGES, trial);
+    }
+
+    void enter(String load, String peer, int firstRoundMessages, Trial trial) {
+        Entrant entrant = new Entrant(load, peer, trial);
+        entrant.next = firstRoundMessages;
+        entrants.add(entrant);
     }
 
     Results run() throws Exception {
@@ -51,7 +57,7 @@ final class Race {
         private final String load;
         private final String peer;
         private final Trial trial;
-        private long next = FIRST_ROUND_MESSAGES;
+        private long next;
 
         Entrant(String load, String peer, Trial trial) {
             this.load = load;

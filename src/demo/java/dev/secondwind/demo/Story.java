@@ -6,6 +6,7 @@ import dev.secondwind.demo.shop.Alerts;
 import dev.secondwind.demo.shop.Gateway;
 import dev.secondwind.demo.shop.Order;
 import dev.secondwind.demo.shop.Payments;
+import dev.secondwind.demo.shop.Receipts;
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Management;
 import dev.secondwind.rig.Waiting;
@@ -25,6 +26,7 @@ final class Story {
     private final Payments payments;
     private final Gateway gateway;
     private final Alerts alerts;
+    private final Receipts receipts;
     private final Client client;
     private final Management management;
     private long orderedCents;
@@ -34,6 +36,7 @@ final class Story {
         this.payments = shop.getBean(Payments.class);
         this.gateway = shop.getBean(Gateway.class);
         this.alerts = shop.getBean(Alerts.class);
+        this.receipts = shop.getBean(Receipts.class);
         this.client = client;
         this.management = management;
     }
@@ -42,6 +45,9 @@ final class Story {
         say("1. An order is paid at once.");
         place("order-1", 1200);
         expectPaid("order-1", 1);
+        say(
+                "Its receipt comes from a Cloud Stream function in another group. The mail server hiccups, and only that group retries.");
+        expect("the attempt that mails the receipt", () -> receipts.mailedOnAttempt("order-1"), 2);
 
         say("2. The gateway charges the card, but its reply is lost. The order waits in a delay queue and recovers.");
         gateway.loseNextReply();

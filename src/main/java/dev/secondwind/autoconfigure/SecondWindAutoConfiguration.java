@@ -27,6 +27,7 @@ import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.health.autoconfigure.contributor.ConditionalOnEnabledHealthIndicator;
 import org.springframework.boot.health.contributor.HealthIndicator;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
@@ -91,8 +92,9 @@ class SecondWindAutoConfiguration {
     }
 
     @Bean
-    Containers secondWindContainers(Coverage coverage, BeanFactory beans) {
+    Containers secondWindContainers(Coverage coverage, ApplicationContext beans) {
         return new Containers(
+                beans,
                 coverage,
                 entry -> entry.connectionFactory() == null
                         ? beans.getBean(ConnectionFactory.class)

@@ -111,7 +111,7 @@ final class Adapters {
                         : new MessageConversionException(Traces.headline(e), e);
                 Call call = Call.current();
                 if (call != null) {
-                    call.unconverted(message, failure);
+                    call.leftOut(message, failure);
                 }
                 throw failure;
             }

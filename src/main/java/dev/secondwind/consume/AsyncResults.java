@@ -68,7 +68,7 @@ final class AsyncResults {
         } else {
             future = new AsyncResults(handler, queue, call.line()).repeating(toFuture(value), calls.attempts() - 1);
             if (batch) {
-                List<Part> parts = call.handedOver(call.parts());
+                List<Part> parts = call.handedOver();
                 future = future.handle(
                         (ignored, thrown) -> thrown == null ? null : failBatch(call.line(), parts, thrown));
             }

@@ -78,7 +78,7 @@ final class Attempts {
     private Outcome outcome(List<Part> parts, @Nullable Throwable failure, boolean undone) {
         Outcome outcome = failure == null
                 ? new Outcome(new LinkedHashMap<>(), List.of())
-                : Outcome.of(call.handedOver(parts), failure, undone);
+                : Outcome.of(call.handedOver(), failure, undone);
         for (Part part : parts) {
             Delivery delivery = part.delivery();
             Throwable unconverted = delivery.failure;

@@ -39,42 +39,19 @@ public final class Call {
         return CURRENT.get();
     }
 
-    /** Says that the message at this place in the batch was left out of the listener's list. */
-    public void unconverted(int index, Throwable why) {
-        unconverted.add(index);
-        if (parts.get(index).isCovered()) {
-            parts.get(index).delivery().failure = why;
-        }
+    /** Says that the message which would have had this place in the listener's list could not be converted. */
+    public void leftOut(int index, Throwable why) {
+        // Where the listener's list is a producer's batch, all of it is the one message.
+        leaveOut(batch ? remaining().skip(index).findFirst().orElseThrow() : 0, why);
     }
 
-    /** The place in the batch of the message that is at this place once those left out so far are gone. */
-    public int originalIndex(int index) {
-        return IntStream.range(0, parts.size())
-                .filter(i -> !unconverted.contains(i))
-                .skip(index)
-                .findFirst()
-                .orElseThrow();
-    }
-
-    void unconverted(Message message, Throwable why) {
-        IntStream.range(0, given.size())
-                .filter(i -> !unconverted.contains(i) && given.get(i).equals(message))
-                .findFirst()
-                .ifPresent(i -> unconverted(i, why));
+    void leftOut(Message message, Throwable why) {
+        remaining().filter(i -> given.get(i).equals(message)).findFirst().ifPresent(i -> leaveOut(i, why));
     }
 
     /** The parts that were in the listener's list. */
-    List<Part> handedOver(List<Part> of) {
-        return unconverted.isEmpty()
-                ? of
-                : IntStream.range(0, of.size())
-                        .filter(i -> !unconverted.contains(i))
-                        .mapToObj(of::get)
-                        .toList();
-    }
-
-    List<Part> parts() {
-        return parts;
+    List<Part> handedOver() {
+        return unconverted.isEmpty() ? parts : remaining().mapToObj(parts::get).toList();
     }
 
     Line line() {
@@ -124,6 +101,17 @@ public final class Call {
     /** Whether that work is in the container's transaction, which only an exception can roll back. */
     boolean needsRollback(Throwable thrown) {
         return line.transacted && !isIsolated() && undoes(thrown);
+    }
+
+    private IntStream remaining() {
+        return IntStream.range(0, parts.size()).filter(i -> !unconverted.contains(i));
+    }
+
+    private void leaveOut(int index, Throwable why) {
+        unconverted.add(index);
+        if (parts.get(index).isCovered()) {
+            parts.get(index).delivery().failure = why;
+        }
     }
 
     private boolean isIsolated() {

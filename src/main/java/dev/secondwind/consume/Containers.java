@@ -9,6 +9,7 @@ import java.util.function.Function;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.amqp.rabbit.listener.AbstractMessageListenerContainer;
 import org.springframework.amqp.rabbit.listener.DirectReplyToMessageListenerContainer;
+import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.context.event.ContextRefreshedEvent;
@@ -16,13 +17,15 @@ import org.springframework.context.event.ContextRefreshedEvent;
 /** Attaches to the application's listener containers, and declares for them before any of them starts. */
 public final class Containers implements SmartLifecycle, ApplicationListener<ContextRefreshedEvent> {
 
+    private final ApplicationContext context;
     private final Coverage coverage;
     private final Subscriptions subscriptions;
     private final List<Attachment> unprepared = new ArrayList<>();
     private volatile boolean running;
 
     /** @param factories finds the connection factory on which a group's queue is declared */
-    public Containers(Coverage coverage, Function<Entry, ConnectionFactory> factories) {
+    public Containers(ApplicationContext context, Coverage coverage, Function<Entry, ConnectionFactory> factories) {
+        this.context = context;
         this.coverage = coverage;
         this.subscriptions = new Subscriptions(coverage, factories);
     }
@@ -90,7 +93,8 @@ public final class Containers implements SmartLifecycle, ApplicationListener<Con
 
     @Override
     public void onApplicationEvent(ContextRefreshedEvent event) {
-        if (running) {
+        // A child context, such as a binder's, reports its own refresh here too.
+        if (running && event.getApplicationContext().equals(context)) {
             subscriptions.declareLate();
         }
     }

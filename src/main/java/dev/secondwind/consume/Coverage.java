@@ -149,7 +149,7 @@ public final class Coverage {
                         dlq,
                         other -> !other.equals(queue)
                                 && (catalog.parksIn(other, dlq)
-                                        || container.origin().siblings().test(other))),
+                                        || container.origin().siblings().test(other, queue))),
                 Arguments.OUR_DLX.equals(dlx));
         if (online) {
             collaborators.tell(observer -> observer.covered(covered));

@@ -6,6 +6,7 @@ import java.lang.reflect.UndeclaredThrowableException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletionException;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.AmqpRejectAndDontRequeueException;
 import org.springframework.amqp.listener.ListenerExecutionFailedException;
@@ -66,7 +67,15 @@ public final class Causes {
                 || unwrapped instanceof MethodArgumentResolutionException
                 || unwrapped instanceof NoSuchMethodException
                 || unwrapped instanceof ClassCastException
+                || isFromFunctionInput(unwrapped)
                 || unwrapped.getClass().getName().equals("jakarta.validation.ConstraintViolationException");
+    }
+
+    /** Spring Cloud Function lets the parser's own exception out, and only its stack tells it from one of the function's. */
+    private static boolean isFromFunctionInput(Throwable failure) {
+        return failure.getClass().getName().contains(".jackson.")
+                && Stream.of(failure.getStackTrace())
+                        .anyMatch(frame -> frame.getMethodName().equals("convertInputIfNecessary"));
     }
 
     private static boolean isWrapper(Throwable t, Throwable cause) {

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import dev.secondwind.topology.Declaration.OfBinding;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -20,7 +22,7 @@ import org.springframework.beans.factory.ListableBeanFactory;
 public final class AppDeclarations {
 
     private final ListableBeanFactory beans;
-    private final List<Declarable> others = new CopyOnWriteArrayList<>();
+    private final Set<Declarable> others = ConcurrentHashMap.newKeySet();
     private final List<Predicate<String>> expected = new CopyOnWriteArrayList<>();
     private volatile @Nullable List<Declarable> ofBeans;
 

@@ -1,0 +1,130 @@
+package dev.secondwind.bench;
+
+import dev.secondwind.rig.App;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.springframework.amqp.core.Message;
+import org.springframework.amqp.rabbit.annotation.RabbitListener;
+import org.springframework.amqp.rabbit.config.ContainerCustomizer;
+import org.springframework.amqp.rabbit.connection.CachingConnectionFactory.ConfirmType;
+import org.springframework.amqp.rabbit.core.RabbitTemplate;
+import org.springframework.amqp.rabbit.listener.SimpleMessageListenerContainer;
+import org.springframework.amqp.rabbit.listener.api.RabbitListenerErrorHandler;
+import org.springframework.amqp.rabbit.retry.MessageRecoverer;
+import org.springframework.amqp.rabbit.retry.RepublishMessageRecovererWithConfirms;
+import org.springframework.beans.factory.annotation.Value;
+import org.springframework.context.annotation.Bean;
+
+/** Async, batch and blocking-retry applications, with the starter and with stock Spring's confirmed recoverer. */
+final class ListenerPeers {
+
+    private static final int BATCH_SIZE = 50;
+
+    static class Async {
+        private final Meter meter;
+        private final Executor workers =
+                Executors.newFixedThreadPool(Runtime.getRuntime().availableProcessors(), task -> {
+                    Thread thread = new Thread(task, "async-listener");
+                    thread.setDaemon(true);
+                    return thread;
+                });
+
+        Async(Meter meter) {
+            this.meter = meter;
+        }
+
+        @RabbitListener(queues = "${bench.queue}", errorHandler = "${bench.error-handler:}")
+        public CompletableFuture<Void> handle(byte[] body) {
+            meter.called();
+            return CompletableFuture.runAsync(() -> BootWorker.work(body), workers);
+        }
+    }
+
+    static class Batch {
+        private final Meter meter;
+
+        Batch(Meter meter) {
+            this.meter = meter;
+        }
+
+        @RabbitListener(queues = "${bench.queue}")
+        public void handle(List<byte[]> bodies) {
+            bodies.forEach(body -> meter.called());
+            bodies.forEach(BootWorker::work);
+        }
+    }
+
+    /** Boot's blocking retry takes this recoverer by itself. */
+    static class Confirmed {
+        @Bean
+        MessageRecoverer recoverer(RabbitTemplate template, @Value("${bench.delay-queue}") String delayQueue) {
+            template.setUsePublisherConnection(true);
+            return new RepublishMessageRecovererWithConfirms(template, "", delayQueue, ConfirmType.SIMPLE);
+        }
+
+        /** An async failure reaches no advice, only the listener's error handler. */
+        @Bean
+        RabbitListenerErrorHandler recover(MessageRecoverer recoverer) {
+            return (amqp, channel, message, failure) -> {
+                recoverer.recover(amqp, failure);
+                return null;
+            };
+        }
+    }
+
+    static class BatchRecovering {
+        @Bean
+        ContainerCustomizer<SimpleMessageListenerContainer> recoverEach(MessageRecoverer recoverer) {
+            return container -> container.setAdviceChain((MethodInterceptor) invocation -> {
+                try {
+                    return invocation.proceed();
+                } catch (RuntimeException e) {
+                    ((List<?>) invocation.getArguments()[1])
+                            .forEach(message -> recoverer.recover((Message) message, e));
+                    return null;
+                }
+            });
+        }
+    }
+
+    private ListenerPeers() {}
+
+    static Worker async(Lane lane, boolean starter) {
+        App app = app(lane, starter).beans(new Async(lane.meter()));
+        return new BootWorker(starter ? app : app.properties("bench.error-handler=recover"));
+    }
+
+    static Worker batch(Lane lane, boolean starter) {
+        App app = app(lane, starter)
+                .beans(new Batch(lane.meter()))
+                .properties(
+                        "spring.rabbitmq.listener.type=simple",
+                        "spring.rabbitmq.listener.simple.prefetch="
+                                + lane.options().prefetch(),
+                        "spring.rabbitmq.listener.simple.consumer-batch-enabled=true",
+                        "spring.rabbitmq.listener.simple.batch-size=" + BATCH_SIZE);
+        return new BootWorker(starter ? app : app.classes(BatchRecovering.class));
+    }
+
+    /** Boot's retry with its defaults: three retries, a second apart. */
+    static Worker bootRetry(Lane lane) {
+        return new BootWorker(app(lane, false)
+                .beans(new BootWorker.Listener(lane.meter()))
+                .properties(BootWorker.listenerProperty(lane, "retry.enabled=true")));
+    }
+
+    private static App app(Lane lane, boolean starter) {
+        App app = BootWorker.app(lane, lane.options().consumers());
+        if (starter) {
+            lane.declareQueue(Map.of());
+            return app.properties("secondwind.enabled=true", "secondwind.defaults.delays=" + Lane.DELAY);
+        }
+        Peers.declareBoth(lane, Map.of());
+        return app.classes(Confirmed.class)
+                .properties("bench.delay-queue=" + lane.delayQueue(), "spring.rabbitmq.publisher-confirm-type=simple");
+    }
+}

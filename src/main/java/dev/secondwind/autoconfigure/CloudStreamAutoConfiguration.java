@@ -1,0 +1,30 @@
+package dev.secondwind.autoconfigure;
+
+import dev.secondwind.config.Catalog;
+import dev.secondwind.consume.Containers;
+import dev.secondwind.stream.Bindings;
+import dev.secondwind.stream.UnconvertedInBatch;
+import dev.secondwind.topology.AppDeclarations;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.cloud.stream.binder.rabbit.RabbitMessageChannelBinder;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Conditional;
+
+@AutoConfiguration(after = SecondWindAutoConfiguration.class)
+@Conditional(OnEnabled.class)
+@ConditionalOnClass(RabbitMessageChannelBinder.class)
+class CloudStreamAutoConfiguration {
+
+    @Bean
+    Bindings secondWindBindings(
+            ApplicationContext context, Containers containers, AppDeclarations app, Catalog catalog) {
+        return new Bindings(context, containers, app, catalog);
+    }
+
+    @Bean
+    UnconvertedInBatch secondWindUnconvertedInBatch() {
+        return new UnconvertedInBatch();
+    }
+}
