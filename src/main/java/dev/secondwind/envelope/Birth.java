@@ -1,5 +1,8 @@
 package dev.secondwind.envelope;
 
+import java.util.Arrays;
+import com.rabbitmq.client.AMQP.BasicProperties;
+
 import java.time.Duration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -50,10 +53,32 @@ public record Birth(long at, String application, String host) {
 
     /** @throws IllegalArgumentException if the properties cannot be encoded, or would break a consumer's connection */
     public static void requireSendable(Raw message) {
-        int bytes = message.frameBytes();
+        int bytes = isPlainlySmall(message) ? 0 : message.frameBytes();
         if (bytes > MOST_HEADER_BYTES) {
             throw new IllegalArgumentException(
                     "its headers take %d bytes, and the limit is %d".formatted(bytes, MOST_HEADER_BYTES));
         }
+    }
+
+    /** Spares nearly every message a trial encoding, which costs as much as the rest of its way to the publisher. */
+    private static boolean isPlainlySmall(Raw message) {
+        Map<String, Object> headers = message.headers();
+        boolean small = headers.size() <= 32;
+        for (Map.Entry<String, Object> header : headers.entrySet()) {
+            Object value = header.getValue();
+            small &= isShort(header.getKey())
+                    && (value instanceof Long || value instanceof Integer || (value instanceof String text && text.length() <= 1_000));
+        }
+        BasicProperties p = message.properties();
+        for (String text : Arrays.asList(p.getContentType(), p.getContentEncoding(), p.getCorrelationId(), p.getReplyTo(),
+                p.getExpiration(), p.getMessageId(), p.getType(), p.getUserId(), p.getAppId(), p.getClusterId())) {
+            small &= isShort(text);
+        }
+        return small;
+    }
+
+    /** A character takes at most three bytes, and a short string holds 255. */
+    private static boolean isShort(@Nullable String text) {
+        return text == null || text.length() <= 85;
     }
 }

@@ -56,8 +56,12 @@ final class Send {
         boolean doubtful = (properties.getUserId() != null
                         && !properties.getUserId().equals(draft.through().getUsername()))
                 || (expiration != null && !expiration.matches("[0-9]{1,9}"))
-                || Stream.of("CC", "BCC").map(headers::get).anyMatch(keys -> keys != null && !(keys instanceof List));
+                || isNoList(headers.get("CC")) || isNoList(headers.get("BCC"));
         return doubtful ? draft.topic() + "\n" : draft.topic();
+    }
+
+    private static boolean isNoList(@Nullable Object keys) {
+        return keys != null && !(keys instanceof List);
     }
 
     /** Counts a failed try, and says whether the send may be repeated. */
