@@ -10,6 +10,7 @@ import dev.secondwind.journal.JournalSettings;
 import dev.secondwind.journal.Reporter;
 import dev.secondwind.journal.StreamJournal;
 import dev.secondwind.send.TemplateSends;
+import dev.secondwind.stream.JournaledBindings;
 import dev.secondwind.topology.AppDeclarations;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -17,6 +18,8 @@ import org.springframework.boot.actuate.autoconfigure.endpoint.condition.Conditi
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.cloud.stream.binder.rabbit.RabbitMessageChannelBinder;
+import org.springframework.cloud.stream.config.BindingServiceProperties;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Condition;
 import org.springframework.context.annotation.ConditionContext;
@@ -45,7 +48,9 @@ class JournalAutoConfiguration {
                 environment,
                 catalog,
                 app,
-                () -> finders.stream().flatMap(finder -> finder.find().stream()).toList());
+                home -> finders.stream()
+                        .flatMap(finder -> finder.find(home).stream())
+                        .toList());
     }
 
     @Bean
@@ -71,6 +76,20 @@ class JournalAutoConfiguration {
             return Binder.get(context.getEnvironment())
                     .bind("secondwind.journal.enabled", Boolean.class)
                     .orElseGet(() -> false);
+        }
+    }
+
+    @Configuration(proxyBeanMethods = false)
+    @ConditionalOnClass(RabbitMessageChannelBinder.class)
+    static class CloudStreamConfiguration {
+
+        @Bean
+        JournaledBindings secondWindJournaledBindings(
+                ObjectProvider<BindingServiceProperties> properties,
+                Environment environment,
+                TemplateSends templates,
+                ObjectProvider<Reporter> reporter) {
+            return new JournaledBindings(properties::getObject, environment, templates, reporter::getObject);
         }
     }
 

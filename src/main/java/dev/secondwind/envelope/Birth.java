@@ -1,9 +1,8 @@
 package dev.secondwind.envelope;
 
-import java.util.Arrays;
 import com.rabbitmq.client.AMQP.BasicProperties;
-
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.MessageProperties;
@@ -67,11 +66,22 @@ public record Birth(long at, String application, String host) {
         for (Map.Entry<String, Object> header : headers.entrySet()) {
             Object value = header.getValue();
             small &= isShort(header.getKey())
-                    && (value instanceof Long || value instanceof Integer || (value instanceof String text && text.length() <= 1_000));
+                    && (value instanceof Long
+                            || value instanceof Integer
+                            || (value instanceof String text && text.length() <= 1_000));
         }
         BasicProperties p = message.properties();
-        for (String text : Arrays.asList(p.getContentType(), p.getContentEncoding(), p.getCorrelationId(), p.getReplyTo(),
-                p.getExpiration(), p.getMessageId(), p.getType(), p.getUserId(), p.getAppId(), p.getClusterId())) {
+        for (String text : Arrays.asList(
+                p.getContentType(),
+                p.getContentEncoding(),
+                p.getCorrelationId(),
+                p.getReplyTo(),
+                p.getExpiration(),
+                p.getMessageId(),
+                p.getType(),
+                p.getUserId(),
+                p.getAppId(),
+                p.getClusterId())) {
             small &= isShort(text);
         }
         return small;

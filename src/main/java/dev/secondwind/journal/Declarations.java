@@ -24,23 +24,26 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.Binding;
 import org.springframework.amqp.core.Exchange;
 import org.springframework.amqp.core.Queue;
+import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 
 /** Gathers what this instance declares and subscribes to. */
 final class Declarations {
 
     private final Catalog catalog;
     private final AppDeclarations app;
-    private final Supplier<List<GroupQueue>> others;
+    private final GroupQueue.Finder others;
+    private final Predicate<ConnectionFactory> home;
     private final Map<String, CoveredQueue> listenedTo = new ConcurrentHashMap<>();
     private final Set<String> hopping = ConcurrentHashMap.newKeySet();
 
-    Declarations(Catalog catalog, AppDeclarations app, Supplier<List<GroupQueue>> others) {
+    Declarations(Catalog catalog, AppDeclarations app, GroupQueue.Finder others, Predicate<ConnectionFactory> home) {
+        this.home = home;
         this.catalog = catalog;
         this.app = app;
         this.others = others;
@@ -59,7 +62,16 @@ final class Declarations {
         Map<String, Set<Bound>> bindings = new TreeMap<>();
         Map<String, GroupQueue> named = new HashMap<>();
         Map<String, String> exchangeTypes = new HashMap<>();
-        List<GroupQueue> groups = new ArrayList<>(others.get());
+        List<GroupQueue> groups = new ArrayList<>();
+        List<Declared> counts = new ArrayList<>();
+        for (GroupQueue found : others.find(home)) {
+            if (found.queue().isEmpty()) {
+                counts.add(new Declared(
+                        "", "", found.topic(), found.partition(), List.of(), Reading.NONE, "", "", List.of()));
+            } else {
+                groups.add(found);
+            }
+        }
         for (Entry entry : catalog.entries()) {
             Subscription group = entry.subscription();
             if (group != null && entry.connectionFactory() == null) {
@@ -89,8 +101,10 @@ final class Declarations {
                 .flatMap(queue -> queue.route().destinations().stream().map(Destination::queue))
                 .filter(queue -> !listenedTo.containsKey(queue))
                 .forEach(bindings::remove);
-        return bindings.entrySet().stream()
-                .map(queue -> describe(queue.getKey(), named.get(queue.getKey()), queue.getValue()))
+        return Stream.concat(
+                        counts.stream(),
+                        bindings.entrySet().stream()
+                                .map(queue -> describe(queue.getKey(), named.get(queue.getKey()), queue.getValue())))
                 .toList();
     }
 
@@ -98,7 +112,7 @@ final class Declarations {
         List<Bound> bindings =
                 unsorted.stream().sorted(Comparator.comparing(Bound::label)).toList();
         CoveredQueue covered = listenedTo.get(queue);
-        Settings settings = catalog.settings(queue);
+        Settings settings = covered != null ? covered.settings() : catalog.settings(queue);
         Route route = covered != null
                 ? covered.route()
                 : catalog.subscription(queue) != null ? settings.route(queue, settings.policy(false)) : null;

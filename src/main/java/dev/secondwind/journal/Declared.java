@@ -7,6 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What one instance knows about one queue.
  *
+ * @param queue empty where the entry only tells the topic's highest partition
  * @param topic empty if it is bound to nothing that the instance knows
  * @param partition -1 unless the group is partitioned
  * @param policy empty unless the instance listens

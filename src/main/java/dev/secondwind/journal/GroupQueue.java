@@ -1,6 +1,8 @@
 package dev.secondwind.journal;
 
 import java.util.List;
+import java.util.function.Predicate;
+import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 
 /**
  * A group's queue that this application knows of, whether or not it reads it.
@@ -19,6 +21,12 @@ public record GroupQueue(
 
     /** A bean that knows such queues from elsewhere than our own properties. */
     public interface Finder {
-        List<GroupQueue> find();
+        /** @param home tells the connection factories that lead to the journal's virtual host */
+        List<GroupQueue> find(Predicate<ConnectionFactory> home);
+    }
+
+    /** Names no queue, and says that each partitioned group on the topic needs this many. */
+    public static GroupQueue partitions(String topic, int count) {
+        return new GroupQueue("", topic, "", "", count - 1, List.of(), false);
     }
 }

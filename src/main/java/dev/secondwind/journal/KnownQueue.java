@@ -4,11 +4,15 @@ import dev.secondwind.journal.Declared.Bound;
 import dev.secondwind.journal.Declared.Reading;
 import dev.secondwind.journal.Survey.Writer;
 import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /** One queue, by what all instances have said of it. Bindings add up, as they do in the broker. */
 final class KnownQueue {
@@ -18,6 +22,8 @@ final class KnownQueue {
             return declared.reading() == Reading.POLLS;
         }
     }
+
+    private static final int MOST_PARTITIONS = 1_024;
 
     final String name;
     final Set<Bound> bindings = new LinkedHashSet<>();
@@ -43,11 +49,37 @@ final class KnownQueue {
 
     static SortedMap<String, KnownQueue> all(Survey survey) {
         SortedMap<String, KnownQueue> queues = new TreeMap<>();
+        Map<String, Integer> highest = new HashMap<>();
         for (Writer writer : survey.writers()) {
-            writer.roster.forEach(declared -> queues.computeIfAbsent(declared.queue(), KnownQueue::new)
-                    .add(writer, declared, writer.isLive(survey.now())));
+            boolean live = writer.isLive(survey.now());
+            for (Declared declared : writer.roster) {
+                if (live) {
+                    highest.merge(declared.topic(), Math.min(declared.partition(), MOST_PARTITIONS), Math::max);
+                }
+                if (!declared.queue().isEmpty()) {
+                    queues.computeIfAbsent(declared.queue(), KnownQueue::new).add(writer, declared, live);
+                }
+            }
+        }
+        // A partition that no instance has ever read is declared by none.
+        Set<String> completed = new HashSet<>();
+        for (KnownQueue known : List.copyOf(queues.values())) {
+            String stem = known.name.substring(0, known.name.lastIndexOf('-') + 1);
+            if (known.partition >= 0 && known.declaredNow && completed.add(stem)) {
+                IntStream.rangeClosed(0, highest.getOrDefault(known.topic, -1))
+                        .forEach(index -> queues.computeIfAbsent(stem + index, name -> known.sibling(name, index)));
+            }
         }
         return queues;
+    }
+
+    private KnownQueue sibling(String name, int index) {
+        KnownQueue sibling = new KnownQueue(name);
+        sibling.group = group;
+        sibling.topic = topic;
+        sibling.partition = index;
+        sibling.declaredNow = true;
+        return sibling;
     }
 
     boolean isPolled() {

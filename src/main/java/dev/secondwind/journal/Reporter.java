@@ -11,11 +11,9 @@ import dev.secondwind.envelope.Text;
 import dev.secondwind.envelope.Traces;
 import dev.secondwind.journal.Event.Origin;
 import dev.secondwind.policy.Decision;
-import dev.secondwind.publish.OwnConnection;
 import dev.secondwind.send.SendObserver;
 import java.time.Duration;
-import java.util.Objects;
-import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.util.StringUtils;
@@ -30,16 +28,25 @@ public final class Reporter implements ConsumerObserver, SendObserver, OperatorE
     private static final int DETAIL_CHARS = 300;
     private static final int NAME_CHARS = 255;
 
-    private final ConnectionFactory home;
+    private final Predicate<ConnectionFactory> home;
     private final JournalWriter writer;
     private final Declarations declarations;
     private final BusinessKeys businessKeys;
 
-    Reporter(ConnectionFactory home, JournalWriter writer, Declarations declarations, BusinessKeys businessKeys) {
+    Reporter(
+            Predicate<ConnectionFactory> home,
+            JournalWriter writer,
+            Declarations declarations,
+            BusinessKeys businessKeys) {
         this.home = home;
         this.writer = writer;
         this.declarations = declarations;
         this.businessKeys = businessKeys;
+    }
+
+    /** Has this instance say anew what it declares. */
+    public void declarationsChanged() {
+        writer.rosterChanged();
     }
 
     @Override
@@ -63,7 +70,7 @@ public final class Reporter implements ConsumerObserver, SendObserver, OperatorE
 
     @Override
     public void covered(CoveredQueue queue) {
-        if (isHome(queue.broker().factory())) {
+        if (home.test(queue.broker().factory())) {
             declarations.listensTo(queue);
             writer.rosterChanged();
         }
@@ -88,7 +95,7 @@ public final class Reporter implements ConsumerObserver, SendObserver, OperatorE
 
     @Override
     public void settled(CoveredQueue queue, Received message, Decision decision) {
-        if (isHome(queue.broker().factory())) {
+        if (home.test(queue.broker().factory())) {
             EventType type = decision instanceof Decision.Retry
                     ? EventType.RETRY_SCHEDULED
                     : decision instanceof Decision.Park ? EventType.DEAD_LETTERED : EventType.DISCARDED;
@@ -127,7 +134,7 @@ public final class Reporter implements ConsumerObserver, SendObserver, OperatorE
     }
 
     private void sent(Sent message, EventType type, long at, @Nullable String detail) {
-        if (isHome(message.through())) {
+        if (home.test(message.through())) {
             Birth birth = message.birth();
             Origin origin = new Origin(
                     birth.at(),
@@ -154,7 +161,7 @@ public final class Reporter implements ConsumerObserver, SendObserver, OperatorE
             long nanos,
             @Nullable Duration delay,
             @Nullable String detail) {
-        if (!isHome(queue.broker().factory())) {
+        if (!home.test(queue.broker().factory())) {
             return;
         }
         long now = System.currentTimeMillis();
@@ -186,16 +193,6 @@ public final class Reporter implements ConsumerObserver, SendObserver, OperatorE
                 birth == null ? null : bounded(birth.application()),
                 birth == null ? null : bounded(birth.host()),
                 !StringUtils.hasLength(raw.properties().getMessageId()));
-    }
-
-    /** Each virtual host has a journal of its own, and this instance writes to one. */
-    private boolean isHome(ConnectionFactory factory) {
-        return factory == home
-                || (factory.getPort() == home.getPort()
-                        && Objects.equals(factory.getHost(), home.getHost())
-                        && Objects.equals(factory.getVirtualHost(), home.getVirtualHost())
-                        && Set.copyOf(OwnConnection.addresses(factory))
-                                .equals(Set.copyOf(OwnConnection.addresses(home))));
     }
 
     /** Anyone can write a header of any length. */

@@ -14,10 +14,12 @@ import dev.secondwind.topology.AppDeclarations;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.Semaphore;
 import java.util.function.Function;
-import java.util.function.Supplier;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.AmqpException;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
@@ -47,14 +49,15 @@ public final class StreamJournal implements MessageJournal, SmartInitializingSin
             Environment environment,
             Catalog catalog,
             AppDeclarations app,
-            Supplier<List<GroupQueue>> otherGroups) {
+            GroupQueue.Finder otherGroups) {
         ConnectionFactory home = OwnConnection.target(factory);
         Source source = new Source(UUID.randomUUID().toString().substring(24), instance.application(), instance.host());
         BusinessKeys businessKeys = new BusinessKeys(environment, catalog);
-        Declarations declarations = new Declarations(catalog, app, otherGroups);
+        Predicate<ConnectionFactory> isHome = other -> other == home || leadToOneVirtualHost(home, other);
+        Declarations declarations = new Declarations(catalog, app, otherGroups, isHome);
         this.streams = new Streams(home, settings, app, catalog.declares());
         this.writer = new JournalWriter(source, streams, declarations::roster);
-        this.reporter = new Reporter(home, writer, declarations, businessKeys);
+        this.reporter = new Reporter(isHome, writer, declarations, businessKeys);
     }
 
     public Reporter reporter() {
@@ -123,6 +126,14 @@ public final class StreamJournal implements MessageJournal, SmartInitializingSin
         } finally {
             questions.release();
         }
+    }
+
+    /** Each virtual host has a journal of its own, and this instance writes to one. */
+    private static boolean leadToOneVirtualHost(ConnectionFactory one, ConnectionFactory other) {
+        return one.getPort() == other.getPort()
+                && Objects.equals(one.getHost(), other.getHost())
+                && Objects.equals(one.getVirtualHost(), other.getVirtualHost())
+                && Set.copyOf(OwnConnection.addresses(one)).equals(Set.copyOf(OwnConnection.addresses(other)));
     }
 
     private static void requireName(String parameter, String value) {

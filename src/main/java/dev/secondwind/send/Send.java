@@ -9,7 +9,6 @@ import dev.secondwind.envelope.Raw;
 import dev.secondwind.publish.Destination;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One message, through all its tries. Only the thread that ended the latest try touches it. */
@@ -56,7 +55,8 @@ final class Send {
         boolean doubtful = (properties.getUserId() != null
                         && !properties.getUserId().equals(draft.through().getUsername()))
                 || (expiration != null && !expiration.matches("[0-9]{1,9}"))
-                || isNoList(headers.get("CC")) || isNoList(headers.get("BCC"));
+                || isNoList(headers.get("CC"))
+                || isNoList(headers.get("BCC"));
         return doubtful ? draft.topic() + "\n" : draft.topic();
     }
 

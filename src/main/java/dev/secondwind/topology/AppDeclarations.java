@@ -56,8 +56,9 @@ public final class AppDeclarations {
                 .orElse(null);
     }
 
+    /** Only those that are beans, as the others may be on any broker. */
     public List<Binding> bindings() {
-        return all(Binding.class).toList();
+        return all(Binding.class).filter(binding -> !others.contains(binding)).toList();
     }
 
     public @Nullable Exchange exchange(String name) {

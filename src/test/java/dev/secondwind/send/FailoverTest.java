@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 
 class FailoverTest {
@@ -67,6 +68,25 @@ class FailoverTest {
                 return ids;
             });
             assertThat(stored).isEqualTo(Set.copyOf(confirmed));
+
+            anAlarmIsNamedAndPasses(cluster);
+        }
+    }
+
+    /** Here, as an alarm on the shared broker would stop every other test. */
+    private static void anAlarmIsNamedAndPasses(Cluster cluster) {
+        try (var context = new App(cluster.amqpPort(1), "/")
+                .properties("secondwind.sender.timeout=1s")
+                .start()) {
+            MessageSender sender = context.getBean(MessageSender.class);
+            Supplier<String> outcome = () -> sender.sendAsync("", "orders", "x")
+                    .handle((id, failure) -> failure == null ? "confirmed" : failure.getMessage())
+                    .join();
+            cluster.ctl(1, "set_vm_memory_high_watermark", "absolute", "1MB");
+            Waiting.await("a refusal")
+                    .until(outcome::get, text -> text.contains("was not sent: the broker blocks publishers"));
+            cluster.ctl(1, "set_vm_memory_high_watermark", "0.6");
+            Waiting.await("a confirm").until(outcome::get, "confirmed"::equals);
         }
     }
 
