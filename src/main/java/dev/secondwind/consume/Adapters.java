@@ -50,8 +50,25 @@ final class Adapters {
                 boolean batch,
                 Message... sources) {
             return isAsyncReplies()
-                    ? AsyncResults.follow(() -> super.invokeHandler(channel, message, batch, sources), false)
-                    : super.invokeHandler(channel, message, batch, sources);
+                    ? AsyncResults.follow(() -> call(channel, message, sources[0]), false)
+                    : call(channel, message, sources[0]);
+        }
+
+        /** As Spring does it, less the stack and the method's signature that it builds for its wrapper at each failure. */
+        private InvocationResult call(
+                @Nullable Channel channel, org.springframework.messaging.Message<?> message, Message source) {
+            try {
+                return getHandlerAdapter().invoke(message, source, channel, source.getMessageProperties());
+            } catch (Exception e) {
+                Call call = Call.current();
+                throw call != null && call.queue() == null
+                        ? new org.springframework.amqp.rabbit.support.ListenerExecutionFailedException(
+                                "Listener method '" + getHandlerAdapter().getMethodAsString(message.getPayload())
+                                        + "' threw exception",
+                                e,
+                                source)
+                        : new Failure("The listener threw an exception", e, source);
+            }
         }
 
         @Override
@@ -71,7 +88,7 @@ final class Adapters {
                         request,
                         channel,
                         (org.springframework.messaging.Message<?>) source,
-                        new AsyncFailure(thrown, request));
+                        new Failure("The listener's result failed", thrown, request));
             } catch (Exception e) {
                 delivery.queue.fail(delivery, delivery.line.attachment.report(e));
             }
@@ -118,13 +135,13 @@ final class Adapters {
         }
     }
 
-    /** The wrapper that error handlers expect. Its own stack would only show the thread that completed the future. */
-    private static final class AsyncFailure
+    /** The wrapper that error handlers expect. It has no stack of its own, which would add nothing to its cause's. */
+    private static final class Failure
             extends org.springframework.amqp.rabbit.support.ListenerExecutionFailedException {
         private static final long serialVersionUID = 1;
 
-        AsyncFailure(Throwable cause, Message request) {
-            super("The listener's result failed", cause, request);
+        Failure(String text, Throwable cause, Message request) {
+            super(text, cause, request);
         }
 
         @Override
