@@ -12,6 +12,8 @@ public final class Bench {
             new FailuresSuite(),
             new ListenersSuite(),
             new PoisonSuite(),
+            new CycleSuite(),
+            new StartUpSuite(),
             new StormSuite(),
             new SenderSuite(),
             new JournalSuite(),

@@ -1,7 +1,9 @@
 package dev.secondwind.bench;
 
 import dev.secondwind.rig.Client;
+import dev.secondwind.rig.Link;
 import dev.secondwind.rig.Rabbit;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Function;
@@ -60,13 +62,17 @@ final class FailuresSuite implements Suite {
         System.out.println("The peers' log line for each failure is off. The starter's logging is on.");
         Race race = new Race(options);
         List<Worker> workers = new ArrayList<>();
-        try (Client client = new Client(rabbit.amqpPort(), vhost)) {
+        try (Client client = new Client(rabbit.amqpPort(), vhost);
+                Link slow = Link.to(
+                        rabbit.amqpPort(),
+                        Duration.ofMillis(options.latencyMillis()).dividedBy(2))) {
+            int port = options.latencyMillis() == 0 ? rabbit.amqpPort() : slow.port();
             for (Peer peer : PEERS) {
                 List<Load> loads = peer.loads().stream()
                         .filter(load -> options.includes(load.name(), peer.name()))
                         .toList();
                 if (!loads.isEmpty()) {
-                    Lane lane = new Lane(rabbit.amqpPort(), vhost, client, options, peer.name(), new Meter());
+                    Lane lane = new Lane(port, vhost, client, options, peer.name(), new Meter());
                     Worker worker = peer.worker().apply(lane);
                     workers.add(worker);
                     loads.forEach(load ->
@@ -85,10 +91,14 @@ final class FailuresSuite implements Suite {
     private static void print(Results results) {
         results.printTable(Load.ALL.name(), Load.ALL.title());
         results.printTarget(Load.ALL.name(), 10, CONFIRMED);
+        results.printTarget(Load.ALL.name(), 14, CONFIRMED);
         results.printTarget(Load.ALL.name(), 1, UNCONFIRMED);
+        results.printTarget(Load.ALL.name(), 0.9, "bare");
         results.printTable(Load.TENTH.name(), Load.TENTH.title());
         results.printTarget(Load.TENTH.name(), 4, CONFIRMED);
+        results.printTarget(Load.TENTH.name(), 5, CONFIRMED);
         results.printTable(Load.NONE.name(), Load.NONE.title());
         results.printTarget(Load.NONE.name(), 1.2, PLAIN);
+        results.printTarget(Load.NONE.name(), 1.5, PLAIN);
     }
 }

@@ -21,6 +21,7 @@ record Options(
         int bodySize,
         int prefetch,
         int consumers,
+        int latencyMillis,
         String queueType,
         String container,
         List<String> peers,
@@ -38,6 +39,7 @@ record Options(
                   --body-size=1024      bytes
                   --prefetch=250
                   --consumers=1
+                  --latency=0           ms added to each round trip of the peers, in the failures suite
                   --queue-type=quorum   or classic. Delay queues are always quorum
                   --container=simple    or direct
                   --peers=A,B           only these peers
@@ -82,6 +84,7 @@ record Options(
                 given.number("--body-size", 1, 16 * 1024 * 1024).orElse(1024),
                 given.number("--prefetch", 1, 65_535).orElse(250),
                 given.number("--consumers", 1, 256).orElse(1),
+                given.number("--latency", 0, 1_000).orElse(0),
                 given.choice("--queue-type", List.of("quorum", "classic")),
                 given.choice("--container", List.of("simple", "direct")),
                 given.subset("--peers", offered(suites, Suite::peers)),

@@ -1,17 +1,22 @@
 package dev.secondwind.rig;
 
+import dev.secondwind.publish.Threads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.time.Duration;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.concurrent.ScheduledExecutorService;
 
 /** A TCP proxy between two loopback ports that fails on request, as a network does. */
 public final class Link implements AutoCloseable {
 
     private final ServerSocket entrance = Unchecked.get(() -> Ports.listen(Ports.free()));
     private final int targetPort;
+    private final Duration delay;
 
     // Guarded by this, which is never held across a read or a write.
     private final Set<Socket> sockets = new HashSet<>();
@@ -19,12 +24,18 @@ public final class Link implements AutoCloseable {
     private boolean requestsStalled;
     private boolean repliesStalled;
 
-    private Link(int targetPort) {
+    private Link(int targetPort, Duration delay) {
         this.targetPort = targetPort;
+        this.delay = delay;
     }
 
     public static Link to(int targetPort) {
-        Link link = new Link(targetPort);
+        return to(targetPort, Duration.ZERO);
+    }
+
+    /** Bytes take this much longer in each direction, and those behind them do not wait. */
+    public static Link to(int targetPort, Duration delay) {
+        Link link = new Link(targetPort, delay);
         inBackground(link::acceptAll);
         return link;
     }
@@ -100,16 +111,26 @@ public final class Link implements AutoCloseable {
 
     private void pump(Socket from, Socket to, boolean replies) {
         byte[] buffer = new byte[64 * 1024];
+        ScheduledExecutorService later = Threads.single("link-delay");
         try (from;
                 to) {
             to.setTcpNoDelay(true);
             for (int read; (read = from.getInputStream().read(buffer)) >= 0; ) {
                 awaitFlow(from, replies);
-                to.getOutputStream().write(buffer, 0, read);
+                if (delay.isZero()) {
+                    to.getOutputStream().write(buffer, 0, read);
+                } else {
+                    byte[] bytes = Arrays.copyOf(buffer, read);
+                    Threads.after(
+                            later,
+                            delay,
+                            () -> Unchecked.run(() -> to.getOutputStream().write(bytes)));
+                }
             }
         } catch (IOException | InterruptedException ended) {
             // Closing both sockets passes the end on.
         }
+        later.shutdownNow();
         synchronized (this) {
             sockets.remove(from);
             notifyAll();
