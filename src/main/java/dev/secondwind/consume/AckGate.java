@@ -31,13 +31,13 @@ final class AckGate<T> {
     private static final Log log = LogFactory.getLog(AckGate.class);
 
     /** How long acks gather. After a quiet spell of this length, the first one goes at once. */
-    private static final long GATHER_NANOS = Long.getLong("sw.gather", 1_000_000);
+    private static final long GATHER_NANOS = 1_000_000;
 
     /** How long done tags wait behind a held one, whose confirm usually lets one frame cover them all. */
-    static final long PATIENCE_NANOS = Long.getLong("sw.patience", 20_000_000);
+    static final long PATIENCE_NANOS = 20_000_000;
 
     /** Acks go out once they would give back this fraction of the free prefetch. */
-    private static final int SHARE = Integer.getInteger("sw.div", 4);
+    private static final int SHARE = 4;
 
     /** Runs a task later, on another thread. */
     interface Timer {
@@ -137,7 +137,7 @@ final class AckGate<T> {
         locked(() -> {
             if (heldSince.remove(tag) != null) {
                 done.put(tag, Optional.empty());
-                if (!transacted && !flushQueued) {
+                if (!transacted && !flushQueued && isWorthAFrame()) {
                     flushQueued = true;
                     timer.after(0, () -> {
                         locked(() -> flushQueued = false);
@@ -239,12 +239,25 @@ final class AckGate<T> {
 
     /** Whether the broker is about to run out of credit, or has heard nothing for a while. Otherwise sets the timer. */
     private boolean isDue() {
-        int credit = (prefetch == 0 ? 2_000 : prefetch) - heldSince.size();
+        int credit = window() - heldSince.size();
         if (done.size() * SHARE >= credit || clock.getAsLong() - lastFlush >= GATHER_NANOS) {
             return true;
         }
         setTimer();
         return false;
+    }
+
+    /** Confirms come a few at a time, and each ack frame costs a quorum queue a write. Otherwise sets the timer. */
+    private boolean isWorthAFrame() {
+        if (heldSince.isEmpty() || done.size() * SHARE >= window()) {
+            return true;
+        }
+        setTimer();
+        return false;
+    }
+
+    private int window() {
+        return prefetch == 0 ? 2_000 : prefetch;
     }
 
     private void setTimer() {

@@ -10,6 +10,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.listener.ListenerExecutionFailedException;
@@ -30,7 +31,7 @@ final class Attempts {
         List<Part> parts = readable(all);
         while (!parts.isEmpty()) {
             Throwable thrown = call.run(parts);
-            if (thrown == null && parts.stream().noneMatch(Attempts::hasOwnFailure)) {
+            if (thrown == null && !any(parts, Attempts::hasOwnFailure)) {
                 return;
             }
             if (thrown != null
@@ -45,7 +46,8 @@ final class Attempts {
                 throw new RollBack();
             }
             parts = settle(parts, outcome);
-            if (thrown != null && outcome.failed().keySet().stream().anyMatch(delivery -> delivery.queue == null)) {
+            if (thrown != null
+                    && any(all, part -> !part.isCovered() && outcome.failed().containsKey(part.delivery()))) {
                 parts.forEach(part -> line.gate.reject(part.delivery().tag, true));
                 throw thrown;
             }
@@ -54,7 +56,7 @@ final class Attempts {
 
     /** Parks what a post-processor could not read, and returns the rest. */
     private List<Part> readable(List<Part> parts) {
-        if (parts.stream().noneMatch(part -> Guards.isUnreadable(part.message()))) {
+        if (!any(parts, part -> Guards.isUnreadable(part.message()))) {
             return parts;
         }
         for (Part part : parts) {
@@ -69,6 +71,16 @@ final class Attempts {
             }
         }
         return parts.stream().filter(Part::isOpen).toList();
+    }
+
+    /** A loop, as a stream costs more than the test for the one part that most calls have. */
+    private static boolean any(List<Part> parts, Predicate<Part> test) {
+        for (Part part : parts) {
+            if (test.test(part)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private static boolean hasOwnFailure(Part part) {

@@ -73,7 +73,7 @@ public final class Containers implements SmartLifecycle, ApplicationListener<Con
             waiting = List.copyOf(unprepared);
             unprepared.clear();
         }
-        waiting.forEach(Attachment::prepare);
+        InParallel.forEach(waiting, Attachment::prepare);
     }
 
     @Override

@@ -32,11 +32,11 @@ final class Subscriptions {
                 .subscriptions()
                 .forEach(subscription ->
                         coverage.app().add(new org.springframework.amqp.core.TopicExchange(subscription.topic())));
-        for (Entry entry : coverage.catalog().entries()) {
-            if (!coverage.app().isExpected(entry.queue())) {
-                declareQueue(entry);
-            }
-        }
+        InParallel.forEach(
+                coverage.catalog().entries().stream()
+                        .filter(entry -> !coverage.app().isExpected(entry.queue()))
+                        .toList(),
+                this::declareQueue);
     }
 
     /** Once the listeners have started, and it is known which entries none of them uses. That is often a misspelt queue. */

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import com.rabbitmq.client.AMQP.BasicProperties;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -105,7 +104,7 @@ public record Copier(Instance instance, String user, int frameBytes) {
         report.put(Headers.EXCHANGE, received.exchange);
         report.put(Headers.ROUTING_KEY, received.routingKey);
         report.put(Headers.ATTEMPT, received.attempt());
-        report.put(Headers.FAILED_AT, Instant.ofEpochMilli(now).toString());
+        report.put(Headers.FAILED_AT, History.format(now));
         report.put(Headers.APPLICATION, instance.application());
         report.put(Headers.HOST, instance.host());
         report.put(Headers.ORIGINAL_EXCHANGE, received.exchange);

@@ -15,11 +15,15 @@ final class History {
     private static final int LINE_CHARS = 700;
     private static final int FIELDS = 6;
 
+    private record Stamp(long millis, String text) {}
+
+    private static volatile Stamp latest = new Stamp(0, Instant.EPOCH.toString());
+
     private History() {}
 
     /** Once it is full, the first failure stays, as it often is the real cause, and the oldest of the rest goes. */
     static String append(String history, int attempt, long now, Instance instance, Throwable failure) {
-        String entry = attempt + "\t" + Instant.ofEpochMilli(now) + "\t" + instance.application() + "\t"
+        String entry = attempt + "\t" + format(now) + "\t" + instance.application() + "\t"
                 + instance.host() + "\t" + Text.line(failure.getClass().getName(), 200) + "\t"
                 + Text.cut(Traces.message(failure), 200);
         if (history.isEmpty()) {
@@ -33,6 +37,16 @@ final class History {
             lines.subList(1, lines.size() - MOST_ENTRIES + 1).clear();
         }
         return String.join("\n", lines);
+    }
+
+    /** In a storm, many failures share a millisecond. */
+    static String format(long millis) {
+        Stamp stamp = latest;
+        if (stamp.millis() != millis) {
+            stamp = new Stamp(millis, Instant.ofEpochMilli(millis).toString());
+            latest = stamp;
+        }
+        return stamp.text();
     }
 
     /** Skips what it cannot read. */

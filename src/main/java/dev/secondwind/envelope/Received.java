@@ -10,7 +10,6 @@ import java.util.Date;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.StringUtils;
 
@@ -122,7 +121,7 @@ public final class Received {
             return id;
         }
         if (givenId == null) {
-            givenId = UUID.randomUUID().toString();
+            givenId = Ids.at(System.currentTimeMillis());
         }
         return givenId;
     }

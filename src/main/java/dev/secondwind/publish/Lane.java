@@ -28,6 +28,10 @@ final class Lane {
     /** How many messages go out before other lanes get the writer. */
     private static final int TURN = 64;
 
+    /** With this many in flight the broker has work, so the writer lets more gather rather than wake for each. */
+    private static final int BUSY = 16;
+
+    private static final Duration LINGER = Duration.ofNanos(300_000);
     private static final Duration CONFIRM_TIMEOUT = Duration.ofSeconds(30);
     private static final Duration IDLE_TIMEOUT = Duration.ofMinutes(1);
     private static final long LOG_INTERVAL_NANOS = Duration.ofSeconds(30).toNanos();
@@ -126,7 +130,7 @@ final class Lane {
                 send(current, destination, content);
             }
         }
-        publisher.write(this::pump);
+        publisher.write(Duration.ZERO, this::pump);
     }
 
     /** Moves the next message into flight, unless it or the one in flight has to travel alone. */
@@ -294,7 +298,7 @@ final class Lane {
             change.run();
             if (!pumping && !paused && !waiting.isEmpty()) {
                 pumping = true;
-                publisher.write(this::pump);
+                publisher.write(link != null && link.inFlight() >= BUSY ? LINGER : Duration.ZERO, this::pump);
             }
         } finally {
             lock.unlock();

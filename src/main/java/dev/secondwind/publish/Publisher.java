@@ -110,8 +110,8 @@ public final class Publisher implements AutoCloseable {
         return channel;
     }
 
-    void write(Runnable task) {
-        Threads.after(writer, Duration.ZERO, task);
+    void write(Duration delay, Runnable task) {
+        Threads.after(writer, delay, task);
     }
 
     void discard(Channel channel) {
