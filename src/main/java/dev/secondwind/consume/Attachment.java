@@ -29,9 +29,13 @@ import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.amqp.rabbit.connection.RoutingConnectionFactory;
 import org.springframework.amqp.rabbit.connection.SimpleResourceHolder;
 import org.springframework.amqp.rabbit.listener.AbstractMessageListenerContainer;
+import org.springframework.amqp.rabbit.listener.DirectMessageListenerContainer;
 
 /** What we add to one listener container. */
 final class Attachment {
+
+    private static final long SPRINGS_MONITOR_MILLIS = 10_000;
+    private static final long MONITOR_MILLIS = 500;
 
     private final AbstractMessageListenerContainer container;
     private final Coverage coverage;
@@ -68,6 +72,11 @@ final class Attachment {
         }
         container.setBatchingStrategy(
                 Guards.around(Internals.get(container, "getBatchingStrategy", BatchingStrategy.class)));
+        // It restarts lost consumers at the first check more than 5 s after the last, which by default makes 10 s.
+        if (container instanceof DirectMessageListenerContainer direct
+                && Long.valueOf(SPRINGS_MONITOR_MILLIS).equals(Internals.field(direct, "monitorInterval"))) {
+            direct.setMonitorInterval(MONITOR_MILLIS);
+        }
         // A container fixes its advice chain when it is initialised. This makes one that has been do it again.
         container.shutdown();
     }
