@@ -9,7 +9,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.ToIntFunction;
-import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.amqp.rabbit.connection.ConnectionListener;
 
@@ -26,7 +25,12 @@ public final class Broker {
     private final ConnectionListener onConnect;
     private final Set<Runnable> beforeClose = ConcurrentHashMap.newKeySet();
     private final Set<ToIntFunction<String>> holders = ConcurrentHashMap.newKeySet();
-    private volatile @Nullable Running running;
+
+    /** After a stop it stays, and drops what a late failure or timer gives it. */
+    private volatile Running running;
+
+    private volatile boolean stopped;
+    private boolean destroyed;
 
     private record Running(
             Publisher publisher,
@@ -37,8 +41,9 @@ public final class Broker {
     Broker(ConnectionFactory factory, Topology topology) {
         this.factory = factory;
         this.topology = topology;
+        this.running = launch();
         this.onConnect = connection -> {
-            if (running != null && connection != null) {
+            if (!stopped && connection != null) {
                 topology.onConnect(connection);
             }
         };
@@ -54,23 +59,22 @@ public final class Broker {
     }
 
     public Publisher publisher() {
-        return running().publisher();
+        return running.publisher();
     }
 
     /** The thread that sends delayed acks. Its tasks may block on nothing but this broker's consuming connection. */
     public ScheduledExecutorService acks() {
-        return running().acks();
+        return running.acks();
     }
 
     /** The thread for timeouts, pauses and probes. Its tasks may wait for a reply from the broker. */
     public ScheduledExecutorService chores() {
-        return running().chores();
+        return running.chores();
     }
 
     /** For each queue that messages are stuck in front of, why. */
     public Map<String, String> troubles() {
-        Running now = running;
-        return now == null ? Map.of() : now.publisher().troubles();
+        return stopped ? Map.of() : running.publisher().troubles();
     }
 
     /** Runs the task at shutdown, after the last confirm and before the connection closes; returns how to call that off. */
@@ -90,18 +94,21 @@ public final class Broker {
         return () -> holders.remove(holder);
     }
 
-    /** Threads start on first use, and again after a stop, as a context can be paused and restarted. */
-    void start() {
-        running();
+    /** Undoes a stop, as a context can be paused and restarted. */
+    synchronized void start() {
+        if (stopped && !destroyed) {
+            running = launch();
+            stopped = false;
+        }
     }
 
     void stop() {
         Running stopping = running;
-        if (stopping != null) {
+        if (!stopped) {
             stopping.patrol().shutdownNow();
             Threads.waitWhile(stopping.publisher()::isFlowing, DRAIN_LIMIT);
             beforeClose.forEach(Runnable::run);
-            running = null;
+            stopped = true;
             stopping.publisher().close();
             stopping.acks().shutdownNow();
             stopping.chores().shutdownNow();
@@ -109,26 +116,20 @@ public final class Broker {
     }
 
     void destroy() {
+        synchronized (this) {
+            destroyed = true;
+        }
         stop();
         factory.removeConnectionListener(onConnect);
     }
 
-    private Running running() {
-        Running now = running;
-        return now != null ? now : startRunning();
-    }
-
-    private synchronized Running startRunning() {
-        Running now = running;
-        if (now == null) {
-            now = new Running(
-                    new Publisher(factory, topology::repair),
-                    Threads.single("secondwind-acks"),
-                    Threads.single("secondwind-chores"),
-                    Threads.single("secondwind-patrol"));
-            Threads.every(now.patrol(), PATROL_INTERVAL, topology::repairAll);
-            running = now;
-        }
-        return now;
+    private Running launch() {
+        Running started = new Running(
+                new Publisher(factory, topology::repair),
+                Threads.single("secondwind-acks"),
+                Threads.single("secondwind-chores"),
+                Threads.single("secondwind-patrol"));
+        Threads.every(started.patrol(), PATROL_INTERVAL, topology::repairAll);
+        return started;
     }
 }

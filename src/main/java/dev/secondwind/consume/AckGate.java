@@ -81,7 +81,7 @@ final class AckGate<T> {
 
     void arrived(long tag, T delivery) {
         locked(() -> {
-            mergeable &= lastTag == 0 || tag == lastTag + 1;
+            mergeable &= tag == lastTag + 1;
             lastTag = tag;
             return open.put(tag, delivery);
         });

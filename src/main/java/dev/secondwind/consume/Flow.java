@@ -10,7 +10,7 @@ import dev.secondwind.publish.Threads;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.BooleanSupplier;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -32,7 +32,8 @@ final class Flow {
     private final Breaker.@Nullable Limits limits;
     private final @Nullable Breaker breaker;
     private final Set<Valve> valves = ConcurrentHashMap.newKeySet();
-    private final AtomicInteger adjusting = new AtomicInteger();
+    private final AtomicLong changes = new AtomicLong();
+    private volatile long applied;
     private boolean paused;
     private volatile Mode mode = Mode.FULL;
 
@@ -53,7 +54,7 @@ final class Flow {
 
     /** Waits until the broker knows, as it would send a requeued message straight back before then. */
     void awaitValves() {
-        Threads.waitWhile(() -> adjusting.get() > 0, Duration.ofSeconds(5));
+        Threads.waitWhile(() -> applied < changes.get(), Duration.ofSeconds(5));
     }
 
     synchronized void pause(boolean on) {
@@ -65,6 +66,16 @@ final class Flow {
         if (breaker != null) {
             step(breaker, () -> {
                 breaker.succeeded();
+                return true;
+            });
+        }
+    }
+
+    /** Also for a consumer that starts, as a restart of the context drops the timer. */
+    void probe() {
+        if (breaker != null) {
+            step(breaker, () -> {
+                breaker.probe();
                 return true;
             });
         }
@@ -90,13 +101,7 @@ final class Flow {
             log.info("A probe on '%s' succeeded, so it resumes".formatted(queue));
         }
         if (after == State.OPEN) {
-            Threads.after(
-                    broker.chores(),
-                    interval,
-                    () -> step(stepped, () -> {
-                        stepped.probe();
-                        return true;
-                    }));
+            Threads.after(broker.chores(), interval, this::probe);
         }
         update();
         return result;
@@ -104,13 +109,13 @@ final class Flow {
 
     private void update() {
         State state = breaker == null ? State.CLOSED : breaker.state();
-        adjusting.incrementAndGet();
+        long change = changes.incrementAndGet();
         mode = paused || state == State.OPEN ? Mode.SHUT : state == State.PROBING ? Mode.TRICKLE : Mode.FULL;
         Threads.after(broker.chores(), Duration.ZERO, () -> {
             try {
                 valves.forEach(Valve::adjust);
             } finally {
-                adjusting.decrementAndGet();
+                applied = change;
             }
         });
     }

@@ -1,6 +1,9 @@
 package dev.secondwind.consume;
 
+import com.rabbitmq.client.AMQP.BasicProperties;
 import com.rabbitmq.client.Channel;
+import com.rabbitmq.client.DefaultConsumer;
+import com.rabbitmq.client.Envelope;
 import dev.secondwind.broker.Broker;
 import dev.secondwind.envelope.Copier;
 import dev.secondwind.publish.Threads;
@@ -56,6 +59,15 @@ final class Line {
                 attachment.instance(),
                 broker.factory().getUsername(),
                 channel.getConnection().getFrameMax());
+        // A quorum queue can still deliver just after a cancel, and the client would close the connection over that.
+        channel.setDefaultConsumer(new DefaultConsumer(channel) {
+            @Override
+            public void handleDelivery(String consumerTag, Envelope envelope, BasicProperties properties, byte[] body) {
+                long tag = envelope.getDeliveryTag();
+                gate.arrived(tag, new Delivery(Line.this, tag, null, null));
+                gate.reject(tag, true);
+            }
+        });
         Runnable callOff = broker.beforeClose(this::drain);
         Runnable uncount = broker.countHeld(queue ->
                 (int) handovers.stream().filter(each -> each.isFrom(queue)).count());

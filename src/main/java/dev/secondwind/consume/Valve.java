@@ -52,6 +52,7 @@ final class Valve {
         lock.lock();
         try {
             if (queue != null) {
+                queue.flow().probe();
                 queue.flow().valves().add(this);
             }
             // Before the first delivery, which the container may get before this returns.

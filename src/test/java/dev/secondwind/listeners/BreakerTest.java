@@ -68,6 +68,23 @@ class BreakerTest extends ListenerTest {
     }
 
     @Test
+    void aContextThatIsRestartedDuringAnOutageResumesAndStillRetries() {
+        outage = true;
+        publishMany("order", 50);
+        startWithBreaker(application("secondwind.defaults.breaker.window=3"));
+        logs.await("pauses");
+
+        context.stop();
+        outage = false;
+        context.start();
+        await().until(() -> handled.size() + alerts.size() == 50);
+        publish("poison");
+
+        await().until(() ->
+                alerts.stream().anyMatch(letter -> text(letter.message()).equals("poison")));
+    }
+
+    @Test
     void poisonAloneEndsUpParked() {
         publishMany("poison", 8);
         startWithBreaker(application("secondwind.defaults.breaker.window=3"));

@@ -1,5 +1,6 @@
 package dev.secondwind.listeners;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.rabbitmq.client.Channel;
@@ -20,17 +21,18 @@ import org.junit.jupiter.api.Test;
 /** A consumer that dies with messages in hand. */
 class CrashTest extends ListenerTest {
 
-    /** Runs in a JVM of its own, which the poison halts. */
+    /** Runs in a JVM of its own, which the poison halts. It must not touch the test classes, which would start a broker. */
     static final class Victim {
         public static void main(String[] args) {
             String queue = args[2];
             new App(Integer.parseInt(args[0]), args[1])
                     .listener(queue, message -> {
-                        if (text(message).equals("halt")) {
+                        String text = new String(message.getBody(), UTF_8);
+                        if (text.equals("halt")) {
                             Runtime.getRuntime().halt(7);
                         }
                         Client out = new Client(Integer.parseInt(args[0]), args[1]);
-                        out.publish(queue + "-handled", text(message));
+                        out.publish(queue + "-handled", text);
                         out.close();
                     })
                     .start();
