@@ -18,3 +18,16 @@ secondwind:
     billing:                  # declares the topic exchange "orders" and the queue "orders.billing"
       topic: orders
       routing-keys: order.*
+  dead-letters:
+    hosts: 127.0.0.1, localhost
+
+# The console, with no login, and so on loopback only.
+server:
+  address: 127.0.0.1
+  port: 0                     # any free one; bin/demo prints it
+management:
+  endpoints.web.exposure.include: health, secondwind, deadletters, messages
+  endpoint:
+    secondwind.access: unrestricted
+    deadletters.access: unrestricted
+    messages.access: read-only

@@ -171,6 +171,7 @@
               <sources>
                 <source>src/rig/java</source>
                 <source>src/demo/java</source>
+                <source>src/console/java</source>
                 <source>src/bench/java</source>
               </sources>
             </configuration>

@@ -17,7 +17,9 @@ public final class Bench {
             new StormSuite(),
             new SenderSuite(),
             new JournalSuite(),
-            new LookupSuite());
+            new LookupSuite(),
+            new DeadLettersSuite(),
+            new MillionSuite());
 
     private Bench() {}
 

@@ -3,9 +3,7 @@ package dev.secondwind.bench;
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Rabbit;
 import java.lang.management.ManagementFactory;
-import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 
 final class StormSuite implements Suite {
@@ -26,25 +24,9 @@ final class StormSuite implements Suite {
     @Override
     public void run(Rabbit rabbit, String vhost, Options options) throws Exception {
         System.out.println(options.settings());
-        List<String> command = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx" + HEAP_MEGABYTES + "m",
-                "-XX:+ExitOnOutOfMemoryError",
-                "-Dlogback.configurationFile=" + System.getProperty("logback.configurationFile"),
-                "-cp",
-                System.getProperty("java.class.path"),
-                StormSuite.class.getName(),
-                String.valueOf(rabbit.amqpPort()),
-                vhost));
-        command.addAll(options.arguments());
-        Process small = new ProcessBuilder(command).inheritIO().start();
-        Runtime.getRuntime().addShutdownHook(new Thread(small::destroyForcibly));
-        if (small.waitFor() != 0) {
-            throw new IllegalStateException("Target MISSED: the storm's JVM exited with " + small.exitValue());
-        }
+        SmallJvm.run(this, HEAP_MEGABYTES, rabbit, vhost, options);
     }
 
-    /** The small JVM. Its arguments are the broker's port, the virtual host, and the benchmark's own. */
     public static void main(String[] arguments) throws Exception {
         int port = Integer.parseInt(arguments[0]);
         String vhost = arguments[1];

@@ -23,12 +23,17 @@ public final class Demo {
                 Client client = new Client(rabbit.amqpPort(), Story.VHOST);
                 ConfigurableApplicationContext shop = new App(rabbit.amqpPort(), Story.VHOST)
                         .classes(Shop.class)
-                        .properties("spring.config.location=file:application.yml")
+                        .properties(
+                                "spring.config.location=file:application.yml",
+                                "spring.main.web-application-type=servlet")
                         .start()) {
             new Story(shop, client, rabbit.management()).tell();
             System.out.printf(
                     "%nManagement UI of RabbitMQ %s: %s (user %s, password %s)%n",
                     rabbit.version(), rabbit.managementUri(), Rabbit.USER, Rabbit.PASSWORD);
+            System.out.printf(
+                    "Second Wind's console: http://127.0.0.1:%s/actuator/secondwind%n",
+                    shop.getEnvironment().getProperty("local.server.port"));
             if (!once) {
                 System.out.println("Ctrl-C stops the shop and removes the broker.");
                 Thread.currentThread().join();

@@ -34,6 +34,14 @@ public class SecondWindProperties {
     @NestedConfigurationProperty
     private final WebhookProperties webhook = new WebhookProperties();
 
+    /** Settings of search, replay and the console. */
+    @NestedConfigurationProperty
+    private final DeadLettersProperties deadLetters = new DeadLettersProperties();
+
+    public DeadLettersProperties getDeadLetters() {
+        return deadLetters;
+    }
+
     public boolean isEnabled() {
         return enabled;
     }

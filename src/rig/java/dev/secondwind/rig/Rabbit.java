@@ -24,6 +24,14 @@ public interface Rabbit extends AutoCloseable {
     /** Runs rabbitmqctl against this node and returns what it printed. Throws if it fails. */
     String ctl(String... arguments);
 
+    /** For channels that open from now on, until the result is closed: half a second. */
+    default AutoCloseable shortenConsumerTimeout() {
+        String set =
+                "application:set_env(rabbit, consumer_timeout, %d), application:set_env(rabbit, channel_tick_interval, %d).";
+        ctl("eval", set.formatted(500, 100));
+        return () -> ctl("eval", set.formatted(1_800_000, 60_000));
+    }
+
     default Management management() {
         return new Management(managementUri());
     }

@@ -1,0 +1,32 @@
+package dev.secondwind.bench;
+
+import dev.secondwind.rig.Rabbit;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Runs a suite's {@code main} in a limited heap. Its arguments are the broker's port, the virtual host, and the benchmark's own. */
+final class SmallJvm {
+
+    private SmallJvm() {}
+
+    static void run(Suite suite, int heapMegabytes, Rabbit rabbit, String vhost, Options options) throws Exception {
+        List<String> command = new ArrayList<>(List.of(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-Xmx" + heapMegabytes + "m",
+                "-XX:+ExitOnOutOfMemoryError",
+                "-Dlogback.configurationFile=" + System.getProperty("logback.configurationFile"),
+                "-cp",
+                System.getProperty("java.class.path"),
+                suite.getClass().getName(),
+                String.valueOf(rabbit.amqpPort()),
+                vhost));
+        command.addAll(options.arguments());
+        Process small = new ProcessBuilder(command).inheritIO().start();
+        Runtime.getRuntime().addShutdownHook(new Thread(small::destroyForcibly));
+        if (small.waitFor() != 0) {
+            throw new IllegalStateException(
+                    "Target MISSED: the JVM of " + suite.name() + " exited with " + small.exitValue());
+        }
+    }
+}

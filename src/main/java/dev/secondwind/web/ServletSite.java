@@ -1,0 +1,52 @@
+package dev.secondwind.web;
+
+import jakarta.servlet.http.HttpServletRequest;
+import java.io.InputStream;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.springframework.http.server.ServletServerHttpRequest;
+import org.springframework.security.web.csrf.CsrfToken;
+import org.springframework.web.HttpRequestHandler;
+import org.springframework.web.servlet.HandlerMapping;
+import org.springframework.web.servlet.handler.SimpleUrlHandlerMapping;
+import org.springframework.web.util.ServletRequestPathUtils;
+
+/** The site on Spring MVC. */
+public final class ServletSite {
+
+    private ServletSite() {}
+
+    public static HandlerMapping mapping(Site site) {
+        return new SimpleUrlHandlerMapping(site.handlers(ServletSite::handler), Site.ORDER);
+    }
+
+    private static HttpRequestHandler handler(Function<Call, Reply> part) {
+        return (request, response) -> {
+            Map<String, List<String>> query = new HashMap<>();
+            request.getParameterMap().forEach((name, values) -> query.put(name, List.of(values)));
+            Reply reply = part.apply(new Call(
+                    new ServletServerHttpRequest(request),
+                    ServletRequestPathUtils.getParsedRequestPath(request).pathWithinApplication(),
+                    query,
+                    request::getInputStream,
+                    request.getRemoteUser(),
+                    request.getRemoteAddr(),
+                    () -> csrf(request)));
+            try (InputStream body = reply.body()) {
+                response.setStatus(reply.status());
+                reply.headers().toSingleValueMap().forEach(response::setHeader);
+                body.transferTo(response.getOutputStream());
+            }
+        };
+    }
+
+    /** The class is loaded only if there is a token, as Spring Security may be absent. */
+    private static Map<String, String> csrf(HttpServletRequest request) {
+        Object found = request.getAttribute("org.springframework.security.web.csrf.CsrfToken");
+        return found != null && found instanceof CsrfToken token
+                ? Map.of("header", token.getHeaderName(), "token", token.getToken())
+                : Map.of();
+    }
+}

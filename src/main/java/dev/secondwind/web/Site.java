@@ -1,0 +1,156 @@
+package dev.secondwind.web;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.secondwind.DeadLetterOperations;
+import dev.secondwind.actuate.ConsoleEndpoint;
+import dev.secondwind.actuate.DeadLettersEndpoint;
+import dev.secondwind.envelope.Instance;
+import dev.secondwind.envelope.Traces;
+import java.net.URI;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NoSuchElementException;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.amqp.AmqpException;
+import org.springframework.boot.actuate.endpoint.Access;
+import org.springframework.boot.actuate.endpoint.EndpointAccessResolver;
+import org.springframework.boot.actuate.endpoint.EndpointId;
+import org.springframework.boot.actuate.endpoint.web.PathMappedEndpoints;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.http.HttpMethod;
+import org.springframework.http.HttpRequest;
+import org.springframework.http.HttpStatus;
+import org.springframework.util.StringUtils;
+import org.springframework.web.server.ResponseStatusException;
+
+/** Answers under the paths of those of our two endpoints that Actuator exposes, and nowhere else. Calls block. */
+public final class Site {
+
+    /** Just before Actuator's own mapping. */
+    static final int ORDER = -101;
+
+    private static final EndpointId DATA = EndpointId.of(DeadLettersEndpoint.ID);
+    private static final EndpointId CONSOLE = EndpointId.of(ConsoleEndpoint.ID);
+    private static final EndpointId JOURNAL = EndpointId.of("messages");
+
+    private interface Part {
+        Reply answer(Call call, List<String> path) throws Exception;
+    }
+
+    private final Map<String, Function<Call, Reply>> mounts = new HashMap<>();
+    private final List<String> hosts;
+
+    public Site(
+            DeadLetterOperations operations,
+            PathMappedEndpoints endpoints,
+            EndpointAccessResolver access,
+            List<String> hosts,
+            Instance instance) {
+        this.hosts = hosts;
+        Predicate<EndpointId> unrestricted = id -> access.accessFor(id, Access.NONE) == Access.UNRESTRICTED;
+        DeadLettersApi api = new DeadLettersApi(operations, unrestricted.test(DATA));
+        mount(
+                endpoints.getPath(DATA),
+                (call, path) -> call.request().getMethod().equals(HttpMethod.POST)
+                        ? api.post(call, path)
+                        : api.get(reading(call), path));
+
+        String root = endpoints.getRootPath(CONSOLE);
+        if (root != null) {
+            List<String> segments = segments(root);
+            Map<String, Object> session = new HashMap<>(Map.of(
+                    "application",
+                    instance.application(),
+                    "writable",
+                    unrestricted.test(DATA) && unrestricted.test(CONSOLE)));
+            for (EndpointId id : List.of(DATA, JOURNAL)) {
+                String other = endpoints.getRootPath(id);
+                if (other != null) {
+                    session.put(id.toString(), "../".repeat(segments.size() - 1) + String.join("/", segments(other)));
+                }
+            }
+            ConsolePage page = new ConsolePage(segments.get(segments.size() - 1), session);
+            mount(endpoints.getPath(CONSOLE), (call, path) -> page.get(reading(call), path));
+        }
+    }
+
+    /** A handler for each path pattern. */
+    <T> Map<String, T> handlers(Function<Function<Call, Reply>, T> adapter) {
+        Map<String, T> handlers = new HashMap<>();
+        mounts.forEach((pattern, part) -> handlers.put(pattern, adapter.apply(part)));
+        return handlers;
+    }
+
+    /** Browsers say where a request comes from, and no page can change that. Other clients say nothing, and pass. */
+    static void requireSameOrigin(HttpRequest request) {
+        String site = request.getHeaders().getFirst("Sec-Fetch-Site");
+        String origin = request.getHeaders().getOrigin();
+        boolean same = site != null
+                ? site.equals("same-origin") || site.equals("none")
+                : origin == null || isOwn(origin, request.getURI());
+        if (!same) {
+            throw new ResponseStatusException(
+                    HttpStatus.FORBIDDEN,
+                    "The request comes from a page of another origin. Behind a proxy, pass on the Host header or set server.forward-headers-strategy");
+        }
+    }
+
+    private static boolean isOwn(String origin, URI own) {
+        String authority = origin.substring(origin.indexOf("//") + 1).replaceFirst("^/", "");
+        String ours = requireNonNullElse(own.getRawAuthority(), "");
+        return authority.equalsIgnoreCase(ours) || authority.equalsIgnoreCase(ours.replaceFirst(":(80|443)$", ""));
+    }
+
+    private void mount(@Nullable String path, Part part) {
+        if (path != null) {
+            int depth = segments(path).size();
+            mounts.put(path + "/**", call -> answer(part, call, depth));
+        }
+    }
+
+    private Reply answer(Part part, Call call, int depth) {
+        try {
+            // Without a login, any site could otherwise point its own name at this address and read on.
+            String host = call.request().getURI().getHost();
+            if (!hosts.isEmpty() && hosts.stream().noneMatch(allowed -> allowed.equalsIgnoreCase(host))) {
+                return Reply.error(403, "This host name is not among secondwind.dead-letters.hosts");
+            }
+            if (call.request().getHeaders().getOrigin() != null) {
+                requireSameOrigin(call.request());
+            }
+            List<String> segments = call.segments();
+            return part.answer(call, segments.subList(depth, segments.size()));
+        } catch (ResponseStatusException e) {
+            return Reply.error(e.getStatusCode().value(), e.getReason());
+        } catch (IllegalArgumentException e) {
+            return Reply.error(400, e.getMessage());
+        } catch (NoSuchElementException e) {
+            return Reply.error(404, e.getMessage());
+        } catch (IllegalStateException e) {
+            return Reply.error(409, e.getMessage());
+        } catch (AmqpException e) {
+            return Reply.error(
+                    503, "The broker failed: " + Traces.message(NestedExceptionUtils.getMostSpecificCause(e)));
+        } catch (Exception e) {
+            LogFactory.getLog(Site.class).error("Could not answer a request", e);
+            return Reply.error(500, "The application failed, and its log says why");
+        }
+    }
+
+    private static Call reading(Call call) {
+        if (!Set.of(HttpMethod.GET, HttpMethod.HEAD).contains(call.request().getMethod())) {
+            throw new ResponseStatusException(HttpStatus.METHOD_NOT_ALLOWED, "Use GET to look and POST to change");
+        }
+        return call;
+    }
+
+    private static List<String> segments(String path) {
+        return List.of(StringUtils.tokenizeToStringArray(path, "/"));
+    }
+}
