@@ -95,7 +95,8 @@ final class LookupSuite implements Suite {
             int first = random.nextInt(messages / 2);
             Instant from = Instant.ofEpochMilli(filler.sentAt(first));
             Page page = journal.search(Search.byTopic(Filler.TOPIC, from, from.plus(WINDOW)));
-            return page.messages().get(0).at().equals(from) && page.warnings().isEmpty();
+            Assert.state(page.warnings().isEmpty(), page.warnings().toString());
+            return page.messages().get(0).at().equals(from);
         });
         questions.put("Groups", () -> !journal.groups().isEmpty());
 

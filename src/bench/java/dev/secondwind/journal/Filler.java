@@ -24,10 +24,14 @@ public final class Filler {
 
     private static final String QUEUE = "orders.billing";
 
+    /** For this last part the clock catches up with the time that filling took, or the instances would seem dead. */
+    private static final long LAST_STRETCH_MILLIS = 90_000;
+
     private final int messages;
     private final long period;
     private final long start;
     private long now;
+    private long lag;
 
     public Filler(int messages, Duration period) {
         this.messages = messages;
@@ -65,11 +69,14 @@ public final class Filler {
                 List.of());
         Backlog sends = new Backlog();
         Backlog attempts = new Backlog();
-        Scribe producer = new Scribe(new Source("1", "shop", "shop-1"), streams, sends, List::of, () -> now);
+        Scribe producer = new Scribe(new Source("1", "shop", "shop-1"), streams, sends, List::of, this::clock);
         Scribe consumer = new Scribe(
-                new Source("2", "billing", "billing-1"), streams, attempts, () -> List.of(billing), () -> now);
+                new Source("2", "billing", "billing-1"), streams, attempts, () -> List.of(billing), this::clock);
         int next = 0;
         for (now = start; next < messages; now += JournalWriter.LINGER.toMillis()) {
+            if (lag == 0 && now > start + period - LAST_STRETCH_MILLIS) {
+                lag = System.currentTimeMillis() - start - period;
+            }
             for (; next < messages && sentAt(next) <= now; next++) {
                 long at = sentAt(next);
                 Origin origin = new Origin(at, TOPIC, "order.new", businessKey(next), "shop", "shop-1", false);
@@ -80,5 +87,9 @@ public final class Filler {
         }
         Waiting.await("the last confirms").until(() -> producer.isConfirmed() && consumer.isConfirmed());
         streams.close();
+    }
+
+    private long clock() {
+        return now + lag;
     }
 }
