@@ -85,6 +85,8 @@ class JournalTroubleTest extends JournalSupport {
     @Test
     void theEventsOfAnInstanceThatCrashedBeforeIndexingThemAreFound() {
         MessageJournal journal = journal(journaled("support").start());
+        // Its first checkpoint would otherwise seem to come after the crash, and before the batch.
+        await().until(() -> journal.find("last-words").warnings().isEmpty());
         long then = System.currentTimeMillis() - Duration.ofHours(1).toMillis();
         Source gone = new Source("gone", "shop", "pod-1");
         Event event = Event.of(

@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.context.ApplicationContext;
+import org.springframework.http.client.ReactorResourceFactory;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -85,7 +86,11 @@ class MessagesEndpointTest extends JournalSupport {
     }
 
     private ApplicationContext web(String stack, String... properties) {
+        // Netty's threads are global by default, and any other application that closes would take the server with it.
+        ReactorResourceFactory ownThreads = new ReactorResourceFactory();
+        ownThreads.setUseGlobalResources(false);
         return journaled("shop", properties)
+                .beans(ownThreads)
                 .properties(
                         "spring.main.web-application-type=" + stack,
                         "server.address=127.0.0.1",
