@@ -173,6 +173,7 @@
                 <source>src/demo/java</source>
                 <source>src/console/java</source>
                 <source>src/bench/java</source>
+                <source>src/chaos/java</source>
               </sources>
             </configuration>
           </execution>

@@ -70,6 +70,20 @@ public final class Cluster implements AutoCloseable {
         nodes.get(index).kill();
     }
 
+    /** Shuts the node down in order. */
+    public void stop(int index) {
+        nodes.get(index).stop();
+    }
+
+    /** The node keeps its connections open and answers nothing, until {@link #thaw}. */
+    public void freeze(int index) {
+        nodes.get(index).signal("STOP");
+    }
+
+    public void thaw(int index) {
+        nodes.get(index).signal("CONT");
+    }
+
     /** Starts a node that has ended, and returns once it serves clients. That can take a majority of the others. */
     public void restart(int index) {
         Unchecked.run(nodes.get(index)::start);

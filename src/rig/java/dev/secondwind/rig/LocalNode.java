@@ -110,6 +110,21 @@ final class LocalNode {
         }
     }
 
+    /** Ends the process in order, as a service manager does. */
+    void stop() {
+        signal("TERM");
+        Waiting.await("RabbitMQ to stop").atMost(Duration.ofMinutes(2)).until(() -> !server.isAlive());
+    }
+
+    /** Signals the Erlang VM, which can run below the start script. */
+    void signal(String name) {
+        ProcessHandle vm = Stream.concat(Stream.of(server.toHandle()), server.descendants())
+                .filter(process -> process.info().command().orElse("").endsWith("beam.smp"))
+                .findFirst()
+                .orElseThrow();
+        Commands.output(new ProcessBuilder("sh", "-c", "kill -" + name + " " + vm.pid()));
+    }
+
     String run(String tool, String... arguments) {
         // The CLI is an Erlang node too, and by default all CLIs of a machine compete for eleven ports.
         String port = String.valueOf(Ports.free());
