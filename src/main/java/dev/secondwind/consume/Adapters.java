@@ -122,15 +122,11 @@ final class Adapters {
             try {
                 return super.toMessagingMessage(message);
             } catch (RuntimeException e) {
-                // Spring leaves a message out for this one exception, and fails the whole batch for any other.
-                MessageConversionException failure = e instanceof MessageConversionException own
-                        ? own
-                        : new MessageConversionException(Traces.headline(e), e);
                 Call call = Call.current();
-                if (call != null) {
-                    call.leftOut(message, failure);
-                }
-                throw failure;
+                // Spring leaves a message out for this one exception, and fails the whole batch for any other.
+                throw call != null && call.leftOut(message, e) && !(e instanceof MessageConversionException)
+                        ? new MessageConversionException(Traces.headline(e), e)
+                        : e;
             }
         }
     }

@@ -46,6 +46,11 @@ final class AsyncResults {
             return result;
         }
         Object value = result.getReturnValue();
+        if (call.hasMoreParts()) {
+            // Spring acks for a future, which would settle the later parts too.
+            return new InvocationResult(
+                    join(toFuture(value)), result.getSendTo(), null, result.getBean(), result.getMethod());
+        }
         if (value == null || !isAsync(value)) {
             // Spring acks only for a future, so any other return would stay unacked for ever.
             return call.line().attachment.acksByHand(result.getMethod())

@@ -41,7 +41,13 @@ final class Attempts {
             Throwable failure = thrown == null ? null : line.attachment.report(thrown);
             Outcome outcome = outcome(parts, failure, thrown != null && line.transacted && call.undoes(thrown));
             if (thrown != null && call.needsRollback(thrown)) {
-                outcome.failed().forEach((delivery, cause) -> delivery.failure = cause);
+                outcome.failed().forEach((delivery, cause) -> {
+                    delivery.failure = cause;
+                    // The container's reject has to find it open.
+                    if (delivery.claim()) {
+                        line.gate.reopen(delivery.tag, delivery);
+                    }
+                });
                 line.blamed = true;
                 throw new RollBack();
             }
@@ -55,17 +61,17 @@ final class Attempts {
     }
 
     /** Parks what a post-processor could not read, and returns the rest. */
-    private List<Part> readable(List<Part> parts) {
+    private List<Part> readable(List<Part> parts) throws Throwable {
         if (!any(parts, part -> Guards.isUnreadable(part.message()))) {
             return parts;
         }
         for (Part part : parts) {
+            if (!part.isCovered()) {
+                Guards.rethrowAsItWas(part.message());
+            }
             try {
                 Guards.rethrowIfUnreadable(part.message());
             } catch (ListenerExecutionFailedException e) {
-                if (!part.isCovered()) {
-                    throw e;
-                }
                 part.delivery().message = part.message();
                 part.delivery().covered().fail(part.delivery(), line.attachment.report(e));
             }
@@ -96,7 +102,6 @@ final class Attempts {
             Throwable unconverted = delivery.failure;
             Boolean nack = delivery.nack;
             if (nack != null) {
-                line.gate.reopen(delivery.tag, delivery);
                 Throwable after = outcome.failed().get(delivery);
                 outcome.failed().put(delivery, Line.nacked(nack, after == null ? null : Causes.unwrap(after)));
             }

@@ -12,6 +12,7 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.Message;
+import org.springframework.amqp.core.MessageProperties;
 import org.springframework.aop.ProxyMethodInvocation;
 
 /** Calls the listener for one attempt: with its in-process repeats, its timeout, and a clean transaction each time. */
@@ -45,8 +46,31 @@ public final class Call {
         leaveOut(batch ? remaining().skip(index).findFirst().orElseThrow() : 0, why);
     }
 
-    void leftOut(Message message, Throwable why) {
-        remaining().filter(i -> given.get(i).equals(message)).findFirst().ifPresent(i -> leaveOut(i, why));
+    /** Returns whether the failure is ours to handle. */
+    boolean leftOut(Message message, Throwable why) {
+        int index = remaining()
+                .filter(i -> given.get(i).equals(message))
+                .findFirst()
+                .orElse(-1);
+        if (index < 0 || !parts.get(index).isCovered()) {
+            return false;
+        }
+        leaveOut(index, why);
+        return true;
+    }
+
+    /** Whether this is a part of a producer's batch with more to come, so that its tag must not be acked yet. */
+    boolean hasMoreParts() {
+        MessageProperties part = parts.get(0).message().getMessageProperties();
+        return !batch
+                && !part.isLastInBatch()
+                && part.getHeader(MessageProperties.SPRING_BATCH_FORMAT) == null
+                && parts.get(0)
+                        .delivery()
+                        .received()
+                        .raw()
+                        .headers()
+                        .containsKey(MessageProperties.SPRING_BATCH_FORMAT);
     }
 
     /** The parts that were in the listener's list. */
@@ -111,6 +135,7 @@ public final class Call {
         unconverted.add(index);
         if (parts.get(index).isCovered()) {
             parts.get(index).delivery().failure = why;
+            parts.get(index).delivery().reserve();
         }
     }
 

@@ -150,7 +150,7 @@ public final class Coverage {
                         other -> !other.equals(queue)
                                 && (catalog.parksIn(other, dlq)
                                         || container.origin().siblings().test(other, queue))),
-                Arguments.OUR_DLX.equals(dlx));
+                known == null ? Map.of() : known.getArguments());
         if (online) {
             collaborators.tell(observer -> observer.covered(covered));
         }

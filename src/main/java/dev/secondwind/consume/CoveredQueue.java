@@ -9,10 +9,10 @@ import dev.secondwind.policy.Causes;
 import dev.secondwind.policy.Decision;
 import dev.secondwind.policy.Decision.Reason;
 import dev.secondwind.policy.Policy;
+import dev.secondwind.topology.Arguments;
 import dev.secondwind.topology.Route;
 import java.time.Duration;
-import java.util.Collections;
-import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A queue whose failures we handle, as one container consumes it. This is where an attempt is counted and judged. */
@@ -24,7 +24,7 @@ public final class CoveredQueue {
     private final Policy policy;
     private final Route route;
     private final Home home;
-    private final boolean hasOurDeadLetterExchange;
+    private final Map<String, Object> arguments;
     private final InProcess inProcess;
     private final Dispatch dispatch;
     private final Flow flow;
@@ -37,14 +37,14 @@ public final class CoveredQueue {
             Policy policy,
             Route route,
             Home home,
-            boolean hasOurDeadLetterExchange) {
+            Map<String, Object> arguments) {
         this.broker = broker;
         this.app = app;
         this.settings = settings;
         this.policy = policy;
         this.route = route;
         this.home = home;
-        this.hasOurDeadLetterExchange = hasOurDeadLetterExchange;
+        this.arguments = arguments;
         this.inProcess = InProcess.of(settings, app.beans());
         this.dispatch = new Dispatch(route, broker.topology());
         // An ordered consumer already stands still during an outage.
@@ -105,7 +105,14 @@ public final class CoveredQueue {
     }
 
     boolean hasOurDeadLetterExchange() {
-        return hasOurDeadLetterExchange;
+        return Arguments.OUR_DLX.equals(arguments.get(Arguments.DLX));
+    }
+
+    /** The queue's own, as far as it is known. */
+    long deliveryLimit() {
+        return arguments.get(Arguments.DELIVERY_LIMIT) instanceof Number limit && limit.intValue() >= 0
+                ? limit.intValue()
+                : Integer.MAX_VALUE;
     }
 
     /** The broker applies a new message's own {@code expiration}; a retry's is ours to apply. */
@@ -137,7 +144,7 @@ public final class CoveredQueue {
     @Nullable
     Decision judge(Delivery delivery, Throwable failure) {
         Line line = delivery.line;
-        if (!line.gate.hold(delivery.tag)) {
+        if (!delivery.claim()) {
             log.failedAfterSettling(failure);
             return null;
         }
@@ -152,8 +159,10 @@ public final class CoveredQueue {
             return null;
         }
         if (looksLikeOutage(decision) && !flow.failed()) {
-            List<Duration> delays = policy.brokerDelays();
-            dispatch.postpone(delivery, delays.isEmpty() ? Duration.ZERO : Collections.min(delays), false)
+            // On its last attempt, it waits as long as it would have on its first.
+            Decision again =
+                    decision instanceof Decision.Retry ? decision : policy.decide(1, failure, verdict, Long.MAX_VALUE);
+            dispatch.postpone(delivery, again instanceof Decision.Retry retry ? retry.delay() : Duration.ZERO, false)
                     .finish();
             return null;
         }

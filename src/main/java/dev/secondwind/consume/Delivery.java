@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.secondwind.SecondWindHeaders;
 import dev.secondwind.envelope.Received;
 import io.micrometer.observation.Observation;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.Message;
 
@@ -18,6 +19,7 @@ final class Delivery {
     final @Nullable CoveredQueue queue;
 
     private final @Nullable Received received;
+    private final AtomicBoolean reserved = new AtomicBoolean();
     private long calledAt;
 
     /** What the listener was last given. */
@@ -65,6 +67,18 @@ final class Delivery {
         called = true;
         caller = Thread.currentThread();
         return new Message(original.getBody().clone(), original.getMessageProperties());
+    }
+
+    /** Holds it during a call, so that no ack of the listener's reaches it before its failure is judged. */
+    void reserve() {
+        if (line.gate.hold(tag)) {
+            reserved.set(true);
+        }
+    }
+
+    /** Holds it for whoever judges its failure. False if something else has settled it. */
+    boolean claim() {
+        return reserved.getAndSet(false) || line.gate.hold(tag);
     }
 
     long nanosSinceCall() {

@@ -7,6 +7,7 @@ import dev.secondwind.envelope.Resend;
 import dev.secondwind.policy.Decision;
 import dev.secondwind.policy.Decision.Reason;
 import dev.secondwind.publish.Destination;
+import dev.secondwind.publish.Refusal;
 import dev.secondwind.publish.Threads;
 import dev.secondwind.topology.Route;
 import dev.secondwind.topology.Topology;
@@ -60,7 +61,10 @@ final class Dispatch {
         Raw copy = delivery.line.copier.unchanged(received);
         if (received.arrival() == Received.Arrival.STRAY) {
             new Handover(delivery, null)
-                    .copy(Destination.queue(received.owner()), copy, route.deadLetters())
+                    .copy(
+                            Destination.queue(received.owner()),
+                            copy,
+                            new Handover.Detour(Refusal.Kind.UNROUTABLE, route::deadLetters))
                     .finish();
         } else {
             delivery.covered().log().bounced(delivery, route.deadLetters().queue());
@@ -68,7 +72,7 @@ final class Dispatch {
             Handover handover = new Handover(delivery, null);
             Threads.after(
                     delivery.line.broker.chores(),
-                    BOUNCE_PAUSE,
+                    received.expiredIn(route.deadLetters().queue()) ? Duration.ZERO : BOUNCE_PAUSE,
                     () -> handover.copy(route.deadLetters(), copy).seal());
             handover.awaitIfTransacted();
         }
@@ -89,14 +93,22 @@ final class Dispatch {
             return park(delivery, Reason.OVERSIZED, failure);
         }
         Handover handover = new Handover(delivery, decision);
-        if (!hopping) {
-            return handover.copy(route.waitFor(delay), route.stamp(copy, delay));
+        if (delay.isZero()) {
+            // A full queue cannot drain while we hold its messages, but a hop's dead-lettering waits for room.
+            return handover.copy(
+                    route.waitFor(delay), copy, new Handover.Detour(Refusal.Kind.NACKED, () -> hopFor(delay)));
         }
-        Route.Hop hop = route.hop(delay);
+        return hopping
+                ? handover.copy(hopFor(delay), copy)
+                : handover.copy(route.waitFor(delay), route.stamp(copy, delay));
+    }
+
+    private Destination hopFor(Duration left) {
+        Route.Hop hop = route.hop(left);
         if (requiredHops.add(hop.destination())) {
             // If it is missing, the copy is returned, and the repair declares it.
             topology.require(List.of(hop.declaration()));
         }
-        return handover.copy(hop.destination(), copy);
+        return hop.destination();
     }
 }

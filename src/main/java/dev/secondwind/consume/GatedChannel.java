@@ -71,7 +71,9 @@ final class GatedChannel implements InvocationHandler {
                 if (args.length == CONTAINERS_CONSUME_ARGUMENTS
                         && Boolean.FALSE.equals(args[1])
                         && args[6] instanceof com.rabbitmq.client.Consumer consumer
-                        && Call.current() == null) {
+                        && Call.current() == null
+                        // A mock channel has no connection, and nothing to gate.
+                        && channel.getConnection() != null) {
                     return consume(args, consumer);
                 }
                 shared = true;

@@ -114,4 +114,11 @@ final class Guards {
     static boolean isUnreadable(Message message) {
         return message instanceof Unreadable;
     }
+
+    /** On a queue that we leave alone, the container gets the failure as it was. */
+    static void rethrowAsItWas(Message message) throws Throwable {
+        if (message instanceof Unreadable unreadable) {
+            throw unreadable.failure;
+        }
+    }
 }

@@ -9,10 +9,14 @@ import dev.secondwind.publish.Refusal;
 import dev.secondwind.publish.Threads;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** The copies of one held delivery. The original is released when the last of them is stored, and never before. */
 final class Handover {
+
+    /** Where a copy goes instead, after a refusal that waiting would not mend. */
+    record Detour(Refusal.Kind on, Supplier<Destination> to) {}
 
     private final Delivery delivery;
     private final Line line;
@@ -40,10 +44,9 @@ final class Handover {
         return copy(destination, content, null);
     }
 
-    /** @param ifMissing where it goes if the destination does not exist, and is not ours to declare */
-    Handover copy(Destination destination, Raw content, @Nullable Destination ifMissing) {
+    Handover copy(Destination destination, Raw content, @Nullable Detour detour) {
         unstored.incrementAndGet();
-        line.broker.publisher().publish(new Copy(destination, content, ifMissing));
+        line.broker.publisher().publish(new Copy(destination, content, detour));
         return this;
     }
 
@@ -82,13 +85,13 @@ final class Handover {
 
     private final class Copy implements Parcel {
         private final Destination destination;
-        private final @Nullable Destination ifMissing;
+        private final @Nullable Detour detour;
         private volatile Raw content;
 
-        Copy(Destination destination, Raw content, @Nullable Destination ifMissing) {
+        Copy(Destination destination, Raw content, @Nullable Detour detour) {
             this.destination = destination;
             this.content = content;
-            this.ifMissing = ifMissing;
+            this.detour = detour;
         }
 
         @Override
@@ -114,8 +117,8 @@ final class Handover {
 
         @Override
         public boolean refused(Refusal refusal) {
-            if (refusal.kind() == Refusal.Kind.UNROUTABLE && ifMissing != null) {
-                line.broker.publisher().publish(new Copy(ifMissing, content, null));
+            if (detour != null && refusal.kind() == detour.on()) {
+                line.broker.publisher().publish(new Copy(detour.to().get(), content, null));
                 return false;
             }
             if (refusal.kind() == Refusal.Kind.UNACCEPTABLE) {

@@ -145,7 +145,7 @@ final class Line {
                 gate.reject(delivery.tag, requeue || (delivery.queue != null && (blamed || !delivery.called)));
             } else if (Thread.currentThread().equals(delivery.caller)) {
                 delivery.nack = requeue;
-                gate.hold(delivery.tag);
+                delivery.reserve();
             } else if (failure != null) {
                 delivery.queue.fail(delivery, failure);
             } else if (transacted && !attachment.isManual()) {

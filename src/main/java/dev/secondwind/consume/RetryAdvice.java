@@ -18,7 +18,9 @@ final class RetryAdvice implements MethodInterceptor {
         List<?> messages = data instanceof List<?> batch ? batch : Collections.singletonList(data);
         Line line = GatedChannel.lineOf(invocation.getArguments()[0]);
         if (line == null) {
-            messages.forEach(message -> Guards.rethrowIfUnreadable((Message) message));
+            for (Object message : messages) {
+                Guards.rethrowAsItWas((Message) message);
+            }
             return invocation.proceed();
         }
         List<Part> parts = new ArrayList<>(messages.size());

@@ -18,7 +18,7 @@ final class Screening {
     /** An ordered message cannot go to the back, so it gets more tries and is then parked. */
     private static final int ORDERED_SUSPECT_AT = 10;
 
-    /** Below the broker's default limit of 20, at which it deletes the message. A copy starts from 0. */
+    /** Three quarters of the default limit of 20, or of a lower one, past which the broker deletes. A copy starts from 0. */
     private static final int REFRESH_AT = 15;
 
     private Screening() {}
@@ -40,14 +40,16 @@ final class Screening {
         long now = System.currentTimeMillis();
         long deliveries = received.earlierDeliveries();
         Dispatch dispatch = queue.dispatch();
+        long refreshAt = Math.max(1, Math.min(REFRESH_AT, queue.deliveryLimit() * 3 / 4));
         Runnable instead;
         if (received.arrival() == Received.Arrival.STRAY || received.arrival() == Received.Arrival.BOUNCE) {
             instead = () -> dispatch.passOn(delivery);
         } else if (received.notBefore(now) > now) {
             instead = () -> dispatch.hop(delivery, received.notBefore(now));
-        } else if (first && deliveries >= (queue.policy().ordered() ? ORDERED_SUSPECT_AT : SUSPECT_AT)) {
+        } else if (first
+                && deliveries >= Math.min(refreshAt, queue.policy().ordered() ? ORDERED_SUSPECT_AT : SUSPECT_AT)) {
             instead = () -> setAside(delivery, deliveries);
-        } else if (deliveries >= REFRESH_AT) {
+        } else if (deliveries >= refreshAt) {
             instead = () -> dispatch.postpone(delivery, Duration.ZERO, received.isSuspect())
                     .finish();
         } else if (queue.flow().mode() == Flow.Mode.SHUT) {

@@ -165,6 +165,12 @@ public final class Received {
         return envelope.isRedeliver() ? Headers.number(raw.headers().get(Headers.DELIVERY_COUNT)) : 0;
     }
 
+    /** Whether that queue's TTL sent it here. */
+    public boolean expiredIn(String queue) {
+        Death death = Death.in(queue, Death.of(raw.headers()));
+        return death != null && death.reason().equals("expired");
+    }
+
     public boolean isSuspect() {
         return scheduleNumber(Headers.SUSPECT) > 0;
     }

@@ -126,6 +126,12 @@ public final class Bindings
                     what, "its queue is temporary. Give it a group and a durable subscription to get retries");
             return;
         }
+        if (rabbit.isAutoBindDlq() && rabbit.getDlqTtl() != null && rabbit.getDlqDeadLetterExchange() != null) {
+            containers.leaveAlone(
+                    what,
+                    "it retries through a TTL on its dead-letter queue. Replace that queue with one that has no dlq-ttl to get retries");
+            return;
+        }
         if (isReactive(name)) {
             containers.leaveAlone(
                     what,

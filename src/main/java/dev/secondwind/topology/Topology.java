@@ -148,7 +148,7 @@ public final class Topology {
     private <T> T connected(Work<T> work) throws IOException {
         connecting.set(true);
         try (Connection connection = factory.createConnection();
-                Session session = new Session(connection.getDelegate())) {
+                Session session = new Session(real(connection))) {
             return work.in(session);
         } catch (AmqpException | ShutdownSignalException e) {
             throw new IOException(e.getMessage(), e);
@@ -166,5 +166,12 @@ public final class Topology {
             }
             return true;
         });
+    }
+
+    private static com.rabbitmq.client.Connection real(@Nullable Connection connection) throws IOException {
+        if (connection == null || connection.getDelegate() == null) {
+            throw new IOException("the connection factory is a mock; set secondwind.enabled=false in such tests");
+        }
+        return connection.getDelegate();
     }
 }

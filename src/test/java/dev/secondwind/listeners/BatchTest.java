@@ -14,10 +14,13 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.amqp.core.Message;
 import org.springframework.amqp.rabbit.annotation.RabbitListener;
 import org.springframework.amqp.rabbit.batch.SimpleBatchingStrategy;
@@ -165,9 +168,20 @@ class BatchTest extends ListenerTest {
         assertSettled(1);
     }
 
-    @Test
-    void aProducersBatchIsRetriedWholeAndAMalformedOneIsParked() {
-        start(application().listener(queue, message -> failIfPoison(note(message))));
+    class AsyncParts {
+        @RabbitListener(queues = "${test.queue}")
+        CompletableFuture<Void> on(Message message) {
+            return CompletableFuture.runAsync(() -> failIfPoison(note(message)));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aProducersBatchIsRetriedWholeAndAMalformedOneIsParked(boolean async) {
+        start(
+                async
+                        ? application().beans(new AsyncParts())
+                        : application().listener(queue, message -> failIfPoison(note(message))));
         SimpleBatchingStrategy batching = new SimpleBatchingStrategy(3, 10_000, 10_000);
         Stream.of("a", "poison").forEach(text -> batching.addToBatch("", queue, new Message(text.getBytes(UTF_8))));
         Message batch = requireNonNull(batching.addToBatch("", queue, new Message("c".getBytes(UTF_8))))
@@ -182,5 +196,25 @@ class BatchTest extends ListenerTest {
 
         assertThat(awaitAlerts(2).get(1).reason()).isEqualTo("fatal");
         assertThat(calls).containsExactly("a1", "poison1", "a2", "poison2", "a3", "poison3");
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void aConvertersPassingFailureCostsNoMessage(boolean covered) {
+        AtomicBoolean failed = new AtomicBoolean();
+        JacksonJsonMessageConverter flaky = new JacksonJsonMessageConverter() {
+            @Override
+            public Object fromMessage(Message message) {
+                failIfPoison(failed.getAndSet(true) ? "" : "poison");
+                return super.fromMessage(message);
+            }
+        };
+        publishJson("{\"id\":1}", "{\"id\":2}");
+        start(application(BATCHES)
+                .properties("secondwind.defaults.enabled=" + covered)
+                .beans(flaky, new Orders()));
+
+        awaitCalls(2);
+        assertThat(calls).containsExactlyInAnyOrder("order1", "order2");
     }
 }

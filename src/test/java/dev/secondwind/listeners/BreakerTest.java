@@ -3,6 +3,7 @@ package dev.secondwind.listeners;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.secondwind.Verdict;
 import dev.secondwind.consume.ConsumerObserver;
 import dev.secondwind.consume.CoveredQueue;
 import dev.secondwind.rig.App;
@@ -118,5 +119,21 @@ class BreakerTest extends ListenerTest {
         await().until(() -> client.consumers(queue) == 0);
 
         assertSettled(0);
+    }
+
+    @Test
+    void anOpenBreakerBringsNoRetryBackBeforeTheTimeThatItAskedFor() {
+        publishMany("order", 12);
+        start(application(
+                        "secondwind.defaults.breaker.enabled=true",
+                        "secondwind.defaults.breaker.window=2",
+                        "secondwind.defaults.breaker.probe-interval=50ms")
+                .listener(queue, message -> {
+                    note(message);
+                    throw Verdict.retryAfter(Duration.ofHours(2), "rate limit");
+                }));
+
+        await().until(() -> client.exists(queue + ".hop.1h") && client.depth(queue + ".hop.1h") == 12);
+        assertThat(calls).hasSize(12);
     }
 }

@@ -4,12 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.rabbitmq.client.Channel;
 import dev.secondwind.BatchFailure;
 import dev.secondwind.DeadLetter;
 import dev.secondwind.DeadLetterHandler;
 import dev.secondwind.SecondWindHeaders;
 import dev.secondwind.rig.App;
 import dev.secondwind.rig.Client;
+import dev.secondwind.rig.Unchecked;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
@@ -331,5 +333,46 @@ class CloudStreamTest extends ListenerTest {
 
         assertThatThrownBy(() -> start(binding(new Work())))
                 .hasStackTraceContaining("exists with x-dead-letter-exchange 'none'");
+    }
+
+    final class ManualOrders implements Consumer<org.springframework.messaging.Message<List<Order>>> {
+        @Override
+        public void accept(org.springframework.messaging.Message<List<Order>> batch) {
+            batch.getPayload().forEach(order -> calls.add("order" + order.id()));
+            Unchecked.run(() -> batch.getHeaders()
+                    .get("amqp_channel", Channel.class)
+                    .basicAck(batch.getHeaders().get("amqp_deliveryTag", Long.class), true));
+        }
+    }
+
+    @Test
+    void aFunctionsAckOfItsWholeBatchDoesNotReachWhatWasLeftOut() {
+        start(withDelays(
+                new ManualOrders(),
+                BINDING + "consumer.batch-mode=true",
+                RABBIT + "enable-batching=true",
+                RABBIT + "batch-size=3",
+                RABBIT + "acknowledge-mode=manual"));
+
+        sendJson("{\"id\":1}", "{oops", "{\"id\":3}");
+
+        assertThat(awaitAlert().body()).asString(UTF_8).isEqualTo("{oops");
+        assertThat(calls).containsExactly("order1", "order3");
+    }
+
+    @Test
+    void aBindingThatRetriesThroughItsDlqsTtlKeepsDoingSo() {
+        start(binding(
+                new EveryThird(),
+                BINDING + "consumer.max-attempts=1",
+                RABBIT + "auto-bind-dlq=true",
+                RABBIT + "republish-to-dlq=false",
+                RABBIT + "dlq-ttl=100",
+                RABBIT + "dlq-dead-letter-exchange="));
+
+        send("text");
+
+        awaitCalls(2);
+        assertThat(calls).containsExactly("text fails", "text succeeds");
     }
 }

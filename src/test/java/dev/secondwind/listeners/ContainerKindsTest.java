@@ -2,13 +2,18 @@ package dev.secondwind.listeners;
 
 import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.Answers.RETURNS_DEFAULTS;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.mockingDetails;
 
+import com.rabbitmq.client.Channel;
 import dev.secondwind.DeadLetter;
 import dev.secondwind.Retries;
 import dev.secondwind.rig.Rabbit;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.aopalliance.intercept.MethodInterceptor;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledForJreRange;
@@ -24,6 +29,8 @@ import org.springframework.amqp.rabbit.config.ContainerCustomizer;
 import org.springframework.amqp.rabbit.config.SimpleRabbitListenerContainerFactory;
 import org.springframework.amqp.rabbit.config.SimpleRabbitListenerEndpoint;
 import org.springframework.amqp.rabbit.connection.CachingConnectionFactory;
+import org.springframework.amqp.rabbit.connection.Connection;
+import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.amqp.rabbit.connection.SimpleRoutingConnectionFactory;
 import org.springframework.amqp.rabbit.core.RabbitTemplate;
 import org.springframework.amqp.rabbit.listener.AbstractMessageListenerContainer;
@@ -227,5 +234,41 @@ class ContainerKindsTest extends ListenerTest {
                 .extracting(DeadLetter::exception)
                 .containsExactlyInAnyOrder("java.lang.StackOverflowError", "java.lang.NoClassDefFoundError");
         assertThat(calls).hasSize(6);
+    }
+
+    @Test
+    void onAQueueThatIsLeftAloneAPostProcessorsFailureIsRequeuedAsInSpring() {
+        AtomicBoolean failed = new AtomicBoolean();
+        SimpleMessageListenerContainer container = new SimpleMessageListenerContainer(connections(vhost));
+        container.setQueueNames(queue);
+        container.setMessageListener(message -> calls.add(text(message)));
+        container.setAfterReceivePostProcessors(message -> {
+            failIfPoison(failed.getAndSet(true) ? "" : "poison");
+            return message;
+        });
+        start(container, "secondwind.defaults.enabled=false");
+
+        publish("kept");
+
+        awaitCalls(1);
+        assertThat(calls).containsExactly("kept");
+    }
+
+    @Test
+    void anApplicationWhoseConnectionFactoryIsAMockStarts() {
+        Channel channel = mock(Channel.class);
+        Connection connection = mock(
+                Connection.class,
+                call -> call.getMethod().getName().equals("createChannel") ? channel : RETURNS_DEFAULTS.answer(call));
+        ConnectionFactory factory = mock(
+                ConnectionFactory.class,
+                call -> call.getMethod().getName().equals("createConnection")
+                        ? connection
+                        : RETURNS_DEFAULTS.answer(call));
+
+        start(application("secondwind.consumers.a.topic=t").beans(factory).listener(queue, this::handle));
+
+        assertThat(mockingDetails(channel).getInvocations())
+                .anyMatch(call -> call.getMethod().getName().equals("basicConsume"));
     }
 }

@@ -17,6 +17,8 @@ import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** A consumer that dies with messages in hand. */
 class CrashTest extends ListenerTest {
@@ -80,12 +82,13 @@ class CrashTest extends ListenerTest {
         assertThat(seen).containsExactlyInAnyOrder("before", "after");
     }
 
-    @Test
-    void messagesNearTheBrokersDeliveryLimitAreCopiedToSafetyAndHandled() {
+    @ParameterizedTest
+    @CsvSource({"20,17", "5,4"})
+    void messagesNearTheBrokersDeliveryLimitAreCopiedToSafetyAndHandled(int limit, int looks) {
         String limited = unique("limited");
-        client.declare(limited, Map.of("x-delivery-limit", 20));
+        client.declare(limited, Map.of("x-delivery-limit", limit));
         Stream.of("a", "b", "c").forEach(text -> client.publish(limited, text));
-        for (int look = 0; look < 17; look++) {
+        for (int look = 0; look < looks; look++) {
             client.awaitDepth(limited, 3);
             Unchecked.run(() -> {
                 try (Channel channel = client.connection().createChannel()) {

@@ -309,4 +309,22 @@ class PolicyTest extends ListenerTest {
         assertThatThrownBy(() -> start(failing("secondwind.defaults." + property)))
                 .hasStackTraceContaining(fix);
     }
+
+    @Test
+    void aRetryWithNoDelayDoesNotDeadlockOnAFullQueue() {
+        String full = unique("full");
+        client.declare(full, Map.of("x-queue-type", "classic", "x-max-length", 1, "x-overflow", "reject-publish"));
+        start(application("secondwind.defaults.delays=0s", "spring.rabbitmq.listener.simple.prefetch=1")
+                .listener(full, message -> {
+                    if (note(message).equals("poison") && calls.size() == 1) {
+                        client.publish(full, "filler");
+                        failIfPoison("poison");
+                    }
+                }));
+
+        client.publish(full, "poison");
+
+        awaitCalls(3);
+        assertThat(calls).containsExactly("poison1", "filler1", "poison2");
+    }
 }
