@@ -77,7 +77,9 @@ final class Checker {
     void witnessed(long number, Set<String> headers) {
         events++;
         story(number).witnessed = true;
-        if (headers.stream().anyMatch(name -> name.startsWith("secondwind-") || name.equals("x-death"))) {
+        if (headers.stream()
+                .anyMatch(name -> (name.startsWith("secondwind-") && !name.startsWith("secondwind-born-"))
+                        || name.equals("x-death"))) {
             leaked.add(number);
         }
     }

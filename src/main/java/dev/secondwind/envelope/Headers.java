@@ -36,11 +36,11 @@ final class Headers {
     static final String HANDLED = "secondwind-handled";
     static final String HANDLER_ROUNDS = "secondwind-handler-rounds";
 
-    // Without our prefix, as they are the producer's: they hold on every queue, and every copy keeps them.
-    static final String BORN_AT = "born-at";
-    static final String BORN_APPLICATION = "born-application";
-    static final String BORN_HOST = "born-host";
-    static final String BUSINESS_KEY = "business-key";
+    // The sender writes these as the producer, so they hold on every queue, and every copy keeps them.
+    static final String BORN_AT = "secondwind-born-at";
+    static final String BORN_APPLICATION = "secondwind-born-application";
+    static final String BORN_HOST = "secondwind-born-host";
+    static final String BUSINESS_KEY = "secondwind-business-key";
 
     static final String EXCEPTION_MESSAGE = "x-exception-message";
     static final String STACK_TRACE = "x-exception-stacktrace";
@@ -51,6 +51,7 @@ final class Headers {
     static final String DEATH = "x-death";
     static final String DELIVERY_COUNT = "x-delivery-count";
 
+    private static final Set<String> SENDERS = Set.of(BORN_AT, BORN_APPLICATION, BORN_HOST, BUSINESS_KEY);
     private static final Set<String> SPRINGS =
             Set.of(EXCEPTION_MESSAGE, STACK_TRACE, ORIGINAL_EXCHANGE, ORIGINAL_ROUTING_KEY);
     private static final Set<String> BROKERS = Set.of(
@@ -66,6 +67,11 @@ final class Headers {
     private static final Pattern WHOLE_NUMBER = Pattern.compile("[0-9]{1,18}");
 
     private Headers() {}
+
+    /** Ours, and about one queue. The sender's stamps have our prefix too, but travel like any header of a producer's. */
+    static boolean isAboutAQueue(String name) {
+        return name.startsWith(PREFIX) && !SENDERS.contains(name);
+    }
 
     static boolean isBookkeeping(String name) {
         return BROKERS.contains(name);

@@ -220,14 +220,14 @@ public final class Received {
 
     /** Whether the producer wrote this header, as opposed to us or the broker. */
     boolean isProducers(String name) {
-        return !name.startsWith(Headers.PREFIX)
+        return !Headers.isAboutAQueue(name)
                 && !(name.equals(Headers.PLUGIN_DELAY) && envelope.getExchange().endsWith(PLUGIN_EXCHANGE_SUFFIX))
                 && !Headers.isBookkeeping(name)
                 && !(ours && Headers.isSpringsReport(name) && raw.headers().containsKey(Headers.DLQ));
     }
 
     private boolean isVisible(String name) {
-        if (name.startsWith(Headers.PREFIX)) {
+        if (Headers.isAboutAQueue(name)) {
             return ours && (name.equals(Headers.QUEUE) || name.equals(Headers.USER_ID));
         }
         return arrival == Arrival.NEW || isProducers(name);

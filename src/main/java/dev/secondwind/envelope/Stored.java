@@ -139,7 +139,7 @@ public final class Stored {
 
     /** Whether the name is ours, Spring's or the broker's, and so tells nothing about one message. */
     public static boolean isStandard(String header) {
-        return header.startsWith(Headers.PREFIX) || Headers.isSpringsReport(header) || Headers.isBookkeeping(header);
+        return Headers.isAboutAQueue(header) || Headers.isSpringsReport(header) || Headers.isBookkeeping(header);
     }
 
     /** The same on every read of this message. It covers the secrets too, so it must not be shown. */

@@ -19,9 +19,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.amqp.core.Declarables;
 import org.springframework.amqp.rabbit.listener.AbstractMessageListenerContainer;
-import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
@@ -80,8 +78,7 @@ public final class Bindings
                 .ifAvailable(properties ->
                         app.expect(queue -> List.copyOf(properties.getBindings().values()).stream()
                                 .anyMatch(binding -> mayDeclare(binding, queue))));
-        for (String source : StringUtils.tokenizeToStringArray(
-                context.getEnvironment().getProperty("spring.cloud.stream.pollable-source"), ";,")) {
+        for (String source : Binders.pollableSources(context.getEnvironment())) {
             containers.leaveAlone(
                     "the pollable source '" + source + "'",
                     "it has no listener container. Use a function to get retries");
@@ -143,11 +140,7 @@ public final class Bindings
             containers.leaveAlone(what, "it reads a stream, where every reader would see a retry");
             return;
         }
-        ListableBeanFactory declared = requireNonNull(
-                Internals.field(requireNonNull(Internals.field(binder, "provisioningProvider")), "autoDeclareContext"));
-        declared.getBeansOfType(Declarables.class)
-                .values()
-                .forEach(each -> each.getDeclarables().forEach(app::add));
+        Binders.declarations(binder).forEach(app::add);
 
         BindingServiceProperties all = context.getBean(BindingServiceProperties.class);
         ConsumerProperties consumer = all.getConsumerProperties(name);

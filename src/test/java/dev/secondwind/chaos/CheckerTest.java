@@ -38,7 +38,7 @@ class CheckerTest {
             switch (step) {
                 case "parked" -> checker.parked(POISON);
                 case "alerted" -> checker.accept(new Event(Event.Type.ALERTED, 0, POISON, 0));
-                case "witnessed" -> checker.witnessed(POISON, Set.of("born-at"));
+                case "witnessed" -> checker.witnessed(POISON, Set.of("secondwind-born-at"));
                 case "leaked" -> checker.witnessed(POISON, Set.of("secondwind-attempt"));
                 default ->
                     checker.accept(new Event(

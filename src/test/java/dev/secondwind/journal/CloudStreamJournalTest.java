@@ -55,7 +55,7 @@ class CloudStreamJournalTest extends JournalSupport {
                         "out",
                         MessageBuilder.withPayload("x")
                                 .setHeader("shard", 0)
-                                .setHeader("business-key", "A-1")
+                                .setHeader("secondwind-business-key", "A-1")
                                 .build());
 
         Summary sent = journal.search(Search.byBusinessKey("A-1")).messages().get(0);

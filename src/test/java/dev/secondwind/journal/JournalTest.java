@@ -122,7 +122,7 @@ class JournalTest extends JournalSupport {
             assertThat(event.millis()).isPositive();
             assertThat(event.host()).isEqualTo(trace.message().bornHost());
         });
-        assertThat(Client.header(client.take("orders.parking.dlq"), "born-application"))
+        assertThat(Client.header(client.take("orders.parking.dlq"), "secondwind-born-application"))
                 .isEqualTo("shop");
         assertThat(storedBytes()).contains(id).doesNotContain("secret body");
 

@@ -324,7 +324,14 @@ class PolicyTest extends ListenerTest {
 
         client.publish(full, "poison");
 
-        awaitCalls(3);
-        assertThat(calls).containsExactly("poison1", "filler1", "poison2");
+        awaitCalls(2);
+        assertThat(calls).startsWith("poison1", "filler1");
+        // If the queue was still full when the hop ended, the broker keeps the retry for its next try in three minutes.
+        await().until(() -> calls.contains("poison2")
+                || management
+                                .queue(vhost, full + ".hop.250ms")
+                                .path("messages_dlx")
+                                .asInt(0)
+                        == 1);
     }
 }

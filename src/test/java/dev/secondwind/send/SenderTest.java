@@ -88,13 +88,14 @@ class SenderTest extends BrokerTest {
         assertThat(Client.text(first)).isEqualTo("{\"number\":7}");
         assertThat(first.getProps().getMessageId()).isEqualTo(id);
         assertThat(first.getProps().getDeliveryMode()).isEqualTo(2);
-        assertThat(Client.header(first, "born-application")).isEqualTo("shop");
-        assertThat(Client.header(first, "born-host")).isNotBlank();
-        assertThat((long) first.getProps().getHeaders().get("born-at")).isBetween(before, System.currentTimeMillis());
+        assertThat(Client.header(first, "secondwind-born-application")).isEqualTo("shop");
+        assertThat(Client.header(first, "secondwind-born-host")).isNotBlank();
+        assertThat((long) first.getProps().getHeaders().get("secondwind-born-at"))
+                .isBetween(before, System.currentTimeMillis());
         assertThat(Client.header(first, "traceparent")).isEqualTo("a-trace");
         GetResponse second = client.take(queue);
         assertThat(List.of(chosen, second.getProps().getMessageId())).containsOnly("mine");
-        assertThat(Client.header(second, "business-key")).isEqualTo("A-8");
+        assertThat(Client.header(second, "secondwind-business-key")).isEqualTo("A-8");
         assertThat(second.getProps().getHeaders()).containsEntry("tenant", 3);
         assertThat(observed)
                 .containsExactly("orders/order.new send", "orders/order.new send", "orders/other send failed");
