@@ -35,12 +35,34 @@ final class Adapters {
 
     private static final class Single extends MessagingMessageListenerAdapter {
 
+        private static final InvocationResult NO_RESULT = new InvocationResult(null, null, null, null, null);
+
+        /** Whether the method takes its payload alone, so that nobody can tell when the headers are mapped. */
+        private final boolean payloadOnly;
+
         Single(
                 @Nullable Object bean,
                 @Nullable Method method,
                 boolean returnExceptions,
                 @Nullable RabbitListenerErrorHandler errorHandler) {
             super(bean, method, returnExceptions, errorHandler);
+            this.payloadOnly = method != null
+                    && errorHandler == null
+                    && method.getParameterCount() == 1
+                    && !org.springframework.messaging.Message.class.isAssignableFrom(method.getParameterTypes()[0]);
+        }
+
+        @Override
+        protected org.springframework.messaging.Message<?> toMessagingMessage(Message message) {
+            if (!payloadOnly) {
+                return super.toMessagingMessage(message);
+            }
+            Object converted = messagingMessageConverter.extractPayload(message);
+            if (converted == null) {
+                throw new MessageConversionException("The message converter returned null");
+            }
+            return LazyHeaders.of(
+                    converted, message.getMessageProperties(), messagingMessageConverter.getHeaderMapper());
         }
 
         @Override
@@ -61,13 +83,22 @@ final class Adapters {
                 return getHandlerAdapter().invoke(message, source, channel, source.getMessageProperties());
             } catch (Exception e) {
                 Call call = Call.current();
-                throw call != null && call.queue() == null
-                        ? new org.springframework.amqp.rabbit.support.ListenerExecutionFailedException(
-                                "Listener method '" + getHandlerAdapter().getMethodAsString(message.getPayload())
-                                        + "' threw exception",
-                                e,
-                                source)
-                        : new Failure("The listener threw an exception", e, source);
+                if (call != null && call.queue() == null) {
+                    throw new org.springframework.amqp.rabbit.support.ListenerExecutionFailedException(
+                            "Listener method '" + getHandlerAdapter().getMethodAsString(message.getPayload())
+                                    + "' threw exception",
+                            e,
+                            source);
+                }
+                Failure failure = new Failure("The listener threw an exception", e, source);
+                if (call != null
+                        && errorHandler == null
+                        && !returnExceptions
+                        && !isAsyncReplies()
+                        && call.takes(this, source, failure)) {
+                    return NO_RESULT;
+                }
+                throw failure;
             }
         }
 

@@ -41,6 +41,7 @@ final class Attachment {
     private final Coverage coverage;
     private final Origin origin;
     private final boolean manualByChoice;
+    private volatile boolean soleAdvice;
     private final ErrorHandlers errorHandlers;
     private final Transactions transactions;
     private final ConnectionFactory factory;
@@ -105,6 +106,8 @@ final class Attachment {
     @Nullable
     CoveredQueue cover(Broker broker, String queue) throws IOException {
         List<Object> key = List.of(broker, queue);
+        soleAdvice =
+                adviceChain().count() == 1 && container.getClass().getName().startsWith("org.springframework.amqp.");
         covering.lock();
         try {
             Optional<CoveredQueue> known = queues.get(key);
@@ -158,6 +161,11 @@ final class Attachment {
 
     boolean readsStream() {
         return container.getConsumerArguments().containsKey("x-stream-offset");
+    }
+
+    /** Whether nothing of the application's stands between our advice and this listener. */
+    boolean callsDirectly(Object listener) {
+        return soleAdvice && listener.equals(container.getMessageListener());
     }
 
     boolean lostItsAdvice() {

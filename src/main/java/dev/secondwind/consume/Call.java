@@ -28,6 +28,7 @@ public final class Call {
     private final Set<Integer> unconverted = new HashSet<>();
     private @Nullable CoveredQueue queue;
     private @Nullable Throwable last;
+    private @Nullable Throwable taken;
 
     Call(ProxyMethodInvocation invocation, Line line, boolean batch) {
         this.invocation = invocation;
@@ -71,6 +72,19 @@ public final class Call {
                         .raw()
                         .headers()
                         .containsKey(MessageProperties.SPRING_BATCH_FORMAT);
+    }
+
+    /**
+     * Takes a failure straight from the adapter where nothing between the two would see it. Throwing it through the
+     * container costs a dozen unwound frames and one more stack trace.
+     */
+    @SuppressWarnings("ReferenceEquality") // An equal message may belong to a listener that ours calls.
+    boolean takes(Object adapter, Message message, Throwable failure) {
+        if (given.get(0) != message || line.transacted || !line.attachment.callsDirectly(adapter)) {
+            return false;
+        }
+        taken = failure;
+        return true;
     }
 
     /** The parts that were in the listener's list. */
@@ -158,6 +172,7 @@ public final class Call {
 
     private @Nullable Throwable once() {
         unconverted.clear();
+        taken = null;
         given = new ArrayList<>(parts.size());
         for (Part part : parts) {
             given.add(part.delivery().beginCall(part.message()));
@@ -171,6 +186,7 @@ public final class Call {
             } else {
                 timed();
             }
+            thrown = taken;
         } catch (Throwable t) {
             thrown = t;
         } finally {

@@ -9,6 +9,7 @@ import static org.mockito.Mockito.mockingDetails;
 import com.rabbitmq.client.Channel;
 import dev.secondwind.DeadLetter;
 import dev.secondwind.Retries;
+import dev.secondwind.SecondWindHeaders;
 import dev.secondwind.rig.Rabbit;
 import java.util.List;
 import java.util.Map;
@@ -23,6 +24,7 @@ import org.springframework.amqp.AmqpRejectAndDontRequeueException;
 import org.springframework.amqp.ImmediateAcknowledgeAmqpException;
 import org.springframework.amqp.ImmediateRequeueAmqpException;
 import org.springframework.amqp.core.Message;
+import org.springframework.amqp.listener.ListenerExecutionFailedException;
 import org.springframework.amqp.rabbit.annotation.RabbitHandler;
 import org.springframework.amqp.rabbit.annotation.RabbitListener;
 import org.springframework.amqp.rabbit.config.ContainerCustomizer;
@@ -270,5 +272,35 @@ class ContainerKindsTest extends ListenerTest {
 
         assertThat(mockingDetails(channel).getInvocations())
                 .anyMatch(call -> call.getMethod().getName().equals("basicConsume"));
+    }
+
+    class HeaderOnly {
+        @RabbitListener(queues = "${test.queue}")
+        void on(@org.springframework.messaging.handler.annotation.Header(SecondWindHeaders.ATTEMPT) int attempt) {
+            calls.add("poison" + attempt);
+            failIfPoison("poison");
+        }
+    }
+
+    @Test
+    void theApplicationsAdviceSeesAnAnnotatedMethodsFailureAndThatMethodItsHeader() {
+        List<String> seen = new CopyOnWriteArrayList<>();
+        ContainerCustomizer<SimpleMessageListenerContainer> customizer = new ContainerCustomizer<>() {
+            @Override
+            public void configure(SimpleMessageListenerContainer container) {
+                container.setAdviceChain((MethodInterceptor) invocation -> {
+                    try {
+                        return invocation.proceed();
+                    } catch (ListenerExecutionFailedException e) {
+                        seen.add(e.getCause().getMessage());
+                        throw e;
+                    }
+                });
+            }
+        };
+        start(application().beans(customizer, new HeaderOnly()));
+
+        assertThreeCallsThenParked();
+        assertThat(seen).containsExactly("poison", "poison", "poison");
     }
 }
