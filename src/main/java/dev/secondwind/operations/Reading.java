@@ -7,6 +7,7 @@ import com.rabbitmq.client.AMQP.BasicProperties;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.DefaultConsumer;
 import com.rabbitmq.client.Envelope;
+import com.rabbitmq.client.GetResponse;
 import dev.secondwind.control.Wire;
 import dev.secondwind.envelope.Raw;
 import dev.secondwind.envelope.Stored;
@@ -68,7 +69,7 @@ final class Reading implements AutoCloseable {
         this.queue = queue;
         this.mostInBatch = mostInBatch;
         this.quiet = quiet;
-        this.total = ready();
+        this.total = count();
     }
 
     long total() {
@@ -132,6 +133,23 @@ final class Reading implements AutoCloseable {
         channels.forEach(wire::close);
         if (!channels.isEmpty() && wire.isOpen()) {
             Threads.waitWhile(() -> ready() < left(), quiet.plusMillis(left() / 50));
+        }
+    }
+
+    /** A declare reports 0 when the queue's leader is slow to answer. A get waits for the leader. */
+    private int count() {
+        AMQP.Queue.DeclareOk found = wire.find(queue);
+        if (found == null || found.getMessageCount() > 0) {
+            return found == null ? 0 : found.getMessageCount();
+        }
+        Channel channel = wire.open();
+        try {
+            return Wire.on(channel, asked -> {
+                GetResponse head = asked.basicGet(queue, false);
+                return head == null ? 0 : head.getMessageCount() + 1;
+            });
+        } finally {
+            wire.close(channel);
         }
     }
 
