@@ -9,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.Message;
 import org.springframework.amqp.listener.adapter.InvocationResult;
 import org.springframework.amqp.rabbit.batch.BatchingStrategy;
+import org.springframework.amqp.rabbit.batch.SimpleBatchingStrategy;
 import org.springframework.amqp.rabbit.listener.MethodRabbitListenerEndpoint;
 import org.springframework.amqp.rabbit.listener.adapter.BatchMessagingMessageListenerAdapter;
 import org.springframework.amqp.rabbit.listener.adapter.MessagingMessageListenerAdapter;
@@ -54,15 +55,7 @@ final class Adapters {
 
         @Override
         protected org.springframework.messaging.Message<?> toMessagingMessage(Message message) {
-            if (!payloadOnly) {
-                return super.toMessagingMessage(message);
-            }
-            Object converted = messagingMessageConverter.extractPayload(message);
-            if (converted == null) {
-                throw new MessageConversionException("The message converter returned null");
-            }
-            return LazyHeaders.of(
-                    converted, message.getMessageProperties(), messagingMessageConverter.getHeaderMapper());
+            return payloadOnly ? LazyHeaders.of(message, messagingMessageConverter) : super.toMessagingMessage(message);
         }
 
         @Override
@@ -128,6 +121,8 @@ final class Adapters {
 
     private static final class Batch extends BatchMessagingMessageListenerAdapter {
 
+        private final BatchingStrategy batching;
+
         Batch(
                 @Nullable Object bean,
                 @Nullable Method method,
@@ -135,6 +130,7 @@ final class Adapters {
                 @Nullable RabbitListenerErrorHandler errorHandler,
                 @Nullable BatchingStrategy batching) {
             super(bean, method, returnExceptions, errorHandler, batching);
+            this.batching = batching != null ? batching : new SimpleBatchingStrategy(0, 0, 0);
         }
 
         @Override
@@ -151,7 +147,9 @@ final class Adapters {
         @Override
         protected org.springframework.messaging.Message<?> toMessagingMessage(Message message) {
             try {
-                return super.toMessagingMessage(message);
+                boolean whole = messagingMessageConverter.isMessageList()
+                        || batching.canDebatch(message.getMessageProperties());
+                return whole ? super.toMessagingMessage(message) : LazyHeaders.of(message, messagingMessageConverter);
             } catch (RuntimeException e) {
                 Call call = Call.current();
                 // Spring leaves a message out for this one exception, and fails the whole batch for any other.

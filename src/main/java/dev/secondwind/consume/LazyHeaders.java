@@ -1,8 +1,11 @@
 package dev.secondwind.consume;
 
 import org.jspecify.annotations.Nullable;
+import org.springframework.amqp.core.Message;
 import org.springframework.amqp.core.MessageProperties;
 import org.springframework.amqp.support.AmqpHeaderMapper;
+import org.springframework.amqp.support.converter.MessageConversionException;
+import org.springframework.amqp.support.converter.MessagingMessageConverterAdapter;
 import org.springframework.messaging.MessageHeaders;
 import org.springframework.messaging.support.MessageBuilder;
 
@@ -20,8 +23,13 @@ final class LazyHeaders implements org.springframework.messaging.Message<Object>
         this.mapper = mapper;
     }
 
-    static org.springframework.messaging.Message<?> of(
-            Object converted, MessageProperties properties, AmqpHeaderMapper mapper) {
+    static org.springframework.messaging.Message<?> of(Message message, MessagingMessageConverterAdapter converter) {
+        Object converted = converter.extractPayload(message);
+        if (converted == null) {
+            throw new MessageConversionException("The message converter returned null");
+        }
+        MessageProperties properties = message.getMessageProperties();
+        AmqpHeaderMapper mapper = converter.getHeaderMapper();
         return converted instanceof org.springframework.messaging.Message<?> whole
                 ? MessageBuilder.fromMessage(whole)
                         .copyHeadersIfAbsent(mapper.toHeaders(properties))
