@@ -114,7 +114,8 @@ final class AckGate<T> {
                 finished.add(delivery);
             });
             acked.clear();
-            return !transacted && isDue();
+            // A batch is merged already, and would only be late.
+            return !transacted && (finished.size() > 1 || isDue());
         });
         if (now) {
             flush(false);
