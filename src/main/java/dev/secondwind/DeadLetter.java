@@ -10,8 +10,8 @@ import org.springframework.amqp.core.MessageProperties;
  *
  * @param queue the queue whose consumer failed
  * @param message the body as it was published, with its properties and its original exchange and routing key
- * @param reason {@code exhausted}, {@code fatal}, {@code rejected}, {@code expired}, {@code oversized} or
- *     {@code crashed}; or, where RabbitMQ gave up, {@code broker:} and its reason, as in {@code broker:maxlen}
+ * @param reason {@code exhausted}, {@code fatal}, {@code rejected}, {@code expired}, {@code oversized},
+ *     {@code crashed} or {@code operator}; or, where RabbitMQ gave up, {@code broker:} and its reason, as in {@code broker:maxlen}
  * @param exception the class name of the last failure; empty if the listener threw nothing
  * @param exceptionMessage its message, on one line
  * @param stackTrace its stack trace, with its causes

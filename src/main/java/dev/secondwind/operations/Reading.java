@@ -37,6 +37,7 @@ final class Reading implements AutoCloseable {
     private static final int FIRST_BATCH = 8;
     private static final int MOST_CHANNELS = 300;
     private static final int MOST_TO_KEEP_IN_ORDER = 100_000;
+    private static final Duration RETURN_LIMIT = Duration.ofMillis(200);
     private static final Duration STALL_LIMIT = Duration.ofSeconds(60);
 
     /** The broker took the messages back: it has a consumer timeout, or the link or the queue is gone. */
@@ -130,9 +131,22 @@ final class Reading implements AutoCloseable {
             LogFactory.getLog(Reading.class)
                     .debug("The last acks may be lost, which leaves their messages in place", e);
         }
-        channels.forEach(wire::close);
+        for (int i = 0; i < channels.size(); i++) {
+            giveBack(channels.get(i), i < channels.size() - 1);
+        }
         if (!channels.isEmpty() && wire.isOpen()) {
             Threads.waitWhile(() -> ready() < left(), quiet.plusMillis(left() / 50));
+        }
+    }
+
+    /** The queue hears of a close only afterwards, so the next channel's messages could get back first. */
+    private void giveBack(Channel channel, boolean moreToCome) {
+        try {
+            int before = moreToCome && channel.isOpen() ? ready() : -1;
+            wire.close(channel);
+            Threads.waitWhile(() -> before >= 0 && ready() <= before, RETURN_LIMIT);
+        } catch (AmqpException e) {
+            wire.close(channel);
         }
     }
 

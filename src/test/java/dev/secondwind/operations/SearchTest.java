@@ -70,7 +70,9 @@ class SearchTest extends OperatorTest {
                 .extracting(Row::id)
                 .containsExactly("m5", "m6");
         assertThat(seen).isEqualTo(ids(6_000));
-        assertThat(drain(dlq)).isEqualTo(ids(6_000));
+        // The order in which the broker takes a reader's batches back is not promised.
+        assertThat(drain(dlq).stream().sorted())
+                .isEqualTo(ids(6_000).stream().sorted().toList());
     }
 
     @Test
