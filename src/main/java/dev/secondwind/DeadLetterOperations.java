@@ -15,7 +15,7 @@ import org.springframework.util.Assert;
  *
  * <p>Calls block while they use the broker. They throw {@link IllegalArgumentException} for bad input,
  * {@link NoSuchElementException} for an unknown queue, message or job, {@link IllegalStateException} where a queue is
- * busy or not safe to read, and {@link AmqpException} when the broker fails.
+ * busy or not safe to read, and {@code AmqpException} when the broker fails.
  */
 public interface DeadLetterOperations {
 

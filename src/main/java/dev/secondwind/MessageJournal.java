@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * {@code secondwind.journal.enabled} is true.
  *
  * <p>Calls block while they read the broker. They throw {@link IllegalArgumentException}, naming the parameter, for bad
- * input, and {@link AmqpException} when the broker cannot be read.
+ * input, and {@code AmqpException} when the broker cannot be read.
  */
 public interface MessageJournal {
 

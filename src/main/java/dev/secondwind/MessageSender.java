@@ -6,7 +6,7 @@ import java.util.concurrent.CompletableFuture;
  * Sends messages and reports what the broker said. It takes no part in any transaction.
  *
  * <p>A topic is an exchange. With the empty topic, the routing key names a queue. A payload goes through the
- * application's message converter, unless it is a {@link Message} already.
+ * application's message converter, unless it is a {@code Message} already.
  */
 public interface MessageSender {
 
