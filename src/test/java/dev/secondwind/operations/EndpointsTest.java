@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Isolated;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.context.ConfigurableApplicationContext;
@@ -29,6 +30,7 @@ import org.springframework.security.web.server.SecurityWebFilterChain;
 import tools.jackson.databind.JsonNode;
 
 /** The HTTP face, on both web stacks. */
+@Isolated("A management port runs on Netty's global event loops, which any application that closes shuts down")
 class EndpointsTest extends OperatorTest {
 
     private static final String DISCARD = "{\"action\":\"discard\"}";
