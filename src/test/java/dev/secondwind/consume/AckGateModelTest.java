@@ -22,6 +22,7 @@ import dev.secondwind.publish.Parcel;
 import dev.secondwind.publish.Publisher;
 import dev.secondwind.publish.Refusal;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,67 +36,78 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
+import net.jqwik.api.Combinators;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.Provide;
+import net.jqwik.api.RandomDistribution;
+import net.jqwik.api.Tuple;
 import net.jqwik.api.constraints.IntRange;
-import net.jqwik.api.constraints.Size;
 import org.springframework.test.util.ReflectionTestUtils;
 
 /**
- * Plays a container, a publisher and a clock against a real line, gate and handovers, in any order. A model of the
- * broker checks each frame: none names an unknown tag, and no ack covers a message that is neither handled nor stored.
+ * Plays a container, a publisher and a clock against a real gated channel, line, gate and handovers, in any order. A
+ * model of the broker checks each frame: none names an unknown tag, and no ack covers a message that is neither handled
+ * nor stored. It knows nothing of how long the gate gathers acks, only that this ends.
  */
 class AckGateModelTest {
 
+    /** Those that end merging, or everything, are rare. */
     enum Move {
-        DELIVER,
-        DELIVER_MANY,
-        CALL,
-        ACK,
-        ACK_UP_TO,
-        NACK,
-        NACK_UP_TO,
-        THROW,
-        CONFIRM,
-        RETURN,
-        TICK,
-        RUN_TIMER,
-        CLOSE
+        DELIVER(20),
+        DELIVER_MANY(20),
+        FETCH(1),
+        CALL(15),
+        ACK(25),
+        ACK_UP_TO(10),
+        NACK(10),
+        NACK_UP_TO(5),
+        THROW(20),
+        HOLD(5),
+        REOPEN(10),
+        CONFIRM(30),
+        RETURN(5),
+        COMMIT(10),
+        ROLL_BACK(10),
+        TICK(15),
+        RUN_TIMER(15),
+        REST(5),
+        CLOSE(1);
+
+        final int weight;
+
+        Move(int weight) {
+            this.weight = weight;
+        }
     }
 
     record Step(Move move, int choice) {}
 
     @Provide
-    Arbitrary<Step> steps() {
-        Arbitrary<Move> moves = Arbitraries.frequencyOf(
-                net.jqwik.api.Tuple.of(
-                        150, Arbitraries.of(java.util.EnumSet.complementOf(java.util.EnumSet.of(Move.CLOSE)))),
-                net.jqwik.api.Tuple.of(1, Arbitraries.just(Move.CLOSE)));
-        return net.jqwik.api.Combinators.combine(moves, Arbitraries.integers().between(0, 999))
-                .as(Step::new);
+    Arbitrary<List<Step>> steps() {
+        Arbitrary<Move> moves = Arbitraries.frequency(Stream.of(Move.values())
+                .map(move -> Tuple.of(move.weight, move))
+                .toList());
+        return Combinators.combine(moves, Arbitraries.integers().between(0, 999))
+                .as(Step::new)
+                .list()
+                .ofMaxSize(150)
+                .withSizeDistribution(RandomDistribution.uniform());
     }
 
-    @Property(tries = 500)
+    @Property
     void onlyWhatIsSafeIsAckedAndAllOfThatIs(
-            @ForAll @Size(min = 1, max = 150) List<@net.jqwik.api.From("steps") Step> steps,
-            @ForAll @IntRange(min = 1, max = 40) int prefetch)
-            throws IOException {
-        Model model = new Model(prefetch);
-        steps.forEach(model::play);
+            @ForAll("steps") List<Step> steps, @ForAll @IntRange(min = 1, max = 40) int prefetch) throws IOException {
+        new Model(prefetch, false).playToTheEnd(steps);
+    }
 
-        // Copies that are still on their way must not keep finished deliveries unacked.
-        model.letTimePass();
-        assertThat(model.unacked).noneMatch(model::isSafe);
-
-        while (!model.copies.isEmpty()) {
-            model.play(new Step(Move.CONFIRM, 0));
-        }
-        model.play(new Step(Move.ACK_UP_TO, 0));
-        model.letTimePass();
-        assertThat(model.unacked).isEmpty();
+    @Property
+    void aCommitSettlesAllThatIsDecidedAndARollbackUndoesOnlyTheContainersAcks(
+            @ForAll("steps") List<Step> steps, @ForAll @IntRange(min = 1, max = 40) int prefetch) throws IOException {
+        new Model(prefetch, true).playToTheEnd(steps);
     }
 
     private static final class Model {
@@ -103,26 +115,43 @@ class AckGateModelTest {
 
         private record Task(long due, Runnable work) {}
 
-        final NavigableSet<Long> unacked = new TreeSet<>();
-        final List<Copy> copies = new ArrayList<>();
+        private final NavigableSet<Long> unacked = new TreeSet<>();
+
+        /** Acked or rejected on the wire since the last commit. A rollback makes them unacked again. */
+        private final Set<Long> uncommitted = new HashSet<>();
+
+        /** Those that the listener got for itself, which the gate never sees. */
+        private final Set<Long> fetched = new HashSet<>();
 
         /** Those that the container has yet to settle. */
         private final NavigableMap<Long, Delivery> undecided = new TreeMap<>();
 
+        /** Acked by the container since the last commit. A rollback undoes the work on them. */
+        private final Map<Long, Delivery> undoable = new HashMap<>();
+
+        /** Held with no copy, as while a retry waits in place. */
+        private final List<Delivery> waiting = new ArrayList<>();
+
+        private final List<Copy> copies = new ArrayList<>();
         private final Set<Long> handled = new HashSet<>();
+        private final Set<Long> handedBack = new HashSet<>();
         private final Map<Long, Integer> unstored = new HashMap<>();
         private final List<Task> tasks = new ArrayList<>();
         private final List<ShutdownListener> onClose = new ArrayList<>();
         private final ShutdownSignalException closing = new ShutdownSignalException(false, false, null, null);
         private final CoveredQueue queue = stub(CoveredQueue.class);
         private final Line line;
+        private final Channel gated;
         private final int prefetch;
+        private final boolean transacted;
+        private boolean confirming;
         private boolean open = true;
         private long lastTag;
         private long failing;
         private long now;
 
-        Model(int prefetch) throws IOException {
+        Model(int prefetch, boolean transacted) throws IOException {
+            this.transacted = transacted;
             this.prefetch = prefetch;
             Channel channel = stub(Channel.class);
             when(channel.isOpen()).then(call -> open);
@@ -143,40 +172,72 @@ class AckGateModelTest {
             when(attachment.isManual()).thenReturn(true);
             doAnswer(call -> fail(call.getArgument(0))).when(queue).fail(any(), any());
 
-            line = new Line(attachment, broker, channel, false);
+            line = new Line(attachment, broker, channel, transacted);
             ReflectionTestUtils.setField(
                     line,
                     "gate",
                     new AckGate<Delivery>(
-                            channel, false, (nanos, work) -> tasks.add(new Task(now + nanos, work)), () -> now));
+                            channel, transacted, (nanos, work) -> tasks.add(new Task(now + nanos, work)), () -> now));
             line.gate.prefetch(prefetch);
+            gated = GatedChannel.wrap(channel, attachment, broker, transacted);
+            ReflectionTestUtils.setField(Proxy.getInvocationHandler(gated), "line", line);
         }
 
-        void play(Step step) {
+        void playToTheEnd(List<Step> steps) throws IOException {
+            for (Step step : steps) {
+                play(step);
+            }
+            rest();
+
+            while (!copies.isEmpty() || !waiting.isEmpty()) {
+                play(new Step(Move.CONFIRM, 0));
+                play(new Step(Move.REOPEN, 0));
+            }
+            play(new Step(Move.ACK_UP_TO, 0));
+            rest();
+            assertThat(unacked).as("left at the end").allMatch(fetched::contains);
+        }
+
+        private void play(Step step) throws IOException {
             int choice = step.choice();
             // Any tag, also one that is settled or held: a container's cumulative ack knows nothing of those.
             long tag = lastTag - choice % Math.max(1, Math.min(lastTag, prefetch + 3));
             switch (step.move()) {
                 case DELIVER -> deliver();
                 case DELIVER_MANY -> IntStream.range(0, choice % 8).forEach(i -> deliver());
+                case FETCH -> fetch();
                 case CALL -> undecided.headMap(tag, true).values().forEach(delivery -> delivery.called = true);
                 case ACK, ACK_UP_TO -> {
                     boolean multiple = step.move() == Move.ACK_UP_TO;
                     handled.addAll(meant(tag, multiple).keySet());
+                    undoable.putAll(meant(tag, multiple));
                     meant(tag, multiple).clear();
-                    line.ack(tag, multiple);
+                    gated.basicAck(tag, multiple);
                 }
                 case NACK, NACK_UP_TO -> {
                     boolean multiple = step.move() == Move.NACK_UP_TO;
-                    line.nack(tag, multiple, choice % 2 == 0);
+                    handedBack.addAll(meant(tag, multiple).keySet());
+                    gated.basicNack(tag, multiple, choice % 2 == 0);
                     meant(tag, multiple).clear();
                 }
+                case HOLD ->
+                    List.copyOf(meant(tag, false).values()).stream()
+                            .filter(this::hold)
+                            .forEach(waiting::add);
+                case REOPEN ->
+                    oneOf(waiting, choice, delivery -> {
+                        waiting.remove(delivery);
+                        undecided.put(delivery.tag, delivery);
+                        line.gate.reopen(delivery.tag, delivery);
+                    });
                 case THROW -> List.copyOf(meant(tag, false).values()).forEach(this::fail);
                 case CONFIRM ->
                     oneOf(copies, choice, copy -> {
                         copies.remove(copy);
                         unstored.merge(copy.tag(), -1, Integer::sum);
+                        confirming = true;
                         copy.parcel().stored();
+                        confirming = false;
                     });
                 case RETURN ->
                     oneOf(copies, choice, copy -> {
@@ -188,7 +249,11 @@ class AckGateModelTest {
                                 .as("is still wanted")
                                 .isEqualTo(open);
                     });
-                case TICK -> now += choice * AckGate.PATIENCE_NANOS / 500;
+                case COMMIT -> commit();
+                case ROLL_BACK -> rollBack(choice % 2 == 0);
+                // From a microsecond to a second.
+                case TICK -> now += 1_000L << (choice % 21);
+                case REST -> rest();
                 case RUN_TIMER ->
                     oneOf(tasks.stream().filter(task -> task.due() <= now).toList(), choice, this::run);
                 case CLOSE -> {
@@ -200,20 +265,48 @@ class AckGateModelTest {
             }
         }
 
-        void letTimePass() {
-            for (int round = 0; !tasks.isEmpty(); round++) {
-                assertThat(round).as("the timer comes to rest").isLessThan(10);
-                now += AckGate.PATIENCE_NANOS;
-                List.copyOf(tasks).forEach(this::run);
+        private void rest() throws IOException {
+            for (int seconds = 0; !tasks.isEmpty(); seconds++) {
+                assertThat(seconds).as("the timer comes to rest").isLessThan(60);
+                now += Duration.ofSeconds(1).toNanos();
+                tasks.stream().filter(task -> task.due() <= now).toList().forEach(this::run);
+            }
+            commit();
+            assertNothingDecidedIsLeft();
+        }
+
+        private void commit() throws IOException {
+            if (transacted) {
+                gated.txCommit();
+                uncommitted.clear();
+                undoable.clear();
+                assertNothingDecidedIsLeft();
             }
         }
 
-        boolean isSafe(long tag) {
+        private void rollBack(boolean blamed) throws IOException {
+            if (transacted && open) {
+                line.blamed = blamed;
+                gated.txRollback();
+                unacked.addAll(uncommitted);
+                uncommitted.clear();
+                handled.removeAll(undoable.keySet());
+                undecided.putAll(undoable);
+                undoable.clear();
+            }
+        }
+
+        /** Not even behind a copy that is still on its way. */
+        private void assertNothingDecidedIsLeft() {
+            assertThat(unacked).as("left unacked").noneMatch(tag -> isSafe(tag) || handedBack.contains(tag));
+        }
+
+        private boolean isSafe(long tag) {
             return handled.contains(tag) || unstored.getOrDefault(tag, 1) == 0;
         }
 
         private void deliver() {
-            if (open && unacked.size() < prefetch) {
+            if (open && unacked.size() + uncommitted.size() - fetched.size() < prefetch) {
                 Delivery delivery = new Delivery(line, ++lastTag, queue, null);
                 unacked.add(lastTag);
                 undecided.put(lastTag, delivery);
@@ -221,11 +314,24 @@ class AckGateModelTest {
             }
         }
 
+        private void fetch() {
+            if (open) {
+                unacked.add(++lastTag);
+                fetched.add(lastTag);
+            }
+        }
+
+        private boolean hold(Delivery delivery) {
+            undecided.remove(delivery.tag);
+            handedBack.remove(delivery.tag);
+            boolean held = line.gate.hold(delivery.tag);
+            assertThat(held || !open).as("an undecided delivery can be held").isTrue();
+            return held;
+        }
+
         /** A retry has one copy, and a dead letter two. */
         private boolean fail(Delivery delivery) {
-            undecided.remove(delivery.tag);
-            if (!line.gate.hold(delivery.tag)) {
-                assertThat(open).as("an undecided delivery can be held").isFalse();
+            if (!hold(delivery)) {
                 return false;
             }
             failing = delivery.tag;
@@ -235,7 +341,8 @@ class AckGateModelTest {
             for (int i = 0; i < count; i++) {
                 handover.copy(Destination.queue("copies"), new Raw(new BasicProperties(), new byte[0]));
             }
-            handover.finish();
+            // A transacted consumer would wait here. Going on allows more orders than it can meet.
+            handover.seal();
             return true;
         }
 
@@ -243,20 +350,25 @@ class AckGateModelTest {
             requireKnown(tag);
             Set<Long> covered = unacked.subSet(multiple ? 0 : tag, true, tag, true);
             assertThat(covered).as("acked").allMatch(this::isSafe, "handled or stored");
-            covered.clear();
-            return true;
+            return settle(covered);
         }
 
         private boolean rejected(long tag, boolean requeue) {
             requireKnown(tag);
             assertThat(requeue).as("a reject keeps the message").isTrue();
-            assertThat(handled.contains(tag) || unstored.containsKey(tag))
-                    .as("a reject makes no duplicate")
-                    .isFalse();
-            return unacked.remove(tag);
+            assertThat(handedBack).as("a reject makes no duplicate").contains(tag);
+            return settle(Set.of(tag));
+        }
+
+        private boolean settle(Set<Long> tags) {
+            if (transacted) {
+                uncommitted.addAll(tags);
+            }
+            return unacked.removeAll(Set.copyOf(tags));
         }
 
         private void requireKnown(long tag) {
+            assertThat(confirming).as("a frame from the thread of the confirms").isFalse();
             if (!open) {
                 throw new AlreadyClosedException(closing);
             }
