@@ -4,7 +4,6 @@ import dev.secondwind.broker.Broker;
 import dev.secondwind.broker.Brokers;
 import dev.secondwind.consume.ConsumerObserver;
 import dev.secondwind.consume.CoveredQueue;
-import dev.secondwind.publish.Threads;
 import dev.secondwind.topology.Arguments;
 import java.time.Duration;
 import java.util.HashSet;
@@ -13,19 +12,16 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.locks.ReentrantLock;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.AmqpException;
-import org.springframework.context.SmartLifecycle;
 
 /**
  * A queue is paused while the empty queue {@code <queue>.paused} exists. Instances look for it when they start or
  * reconnect, and when a note tells them to. They do not poll, as the broker logs an error for each queue not found.
  */
-public final class Pauses implements ConsumerObserver, SmartLifecycle {
+public final class Pauses extends Periodic implements ConsumerObserver {
 
     private static final Log log = LogFactory.getLog(Pauses.class);
     private static final String TOPIC = "pauses";
@@ -37,9 +33,9 @@ public final class Pauses implements ConsumerObserver, SmartLifecycle {
     private final boolean declare;
     private final boolean pausable;
     private final Map<Broker, Watch> watches = new ConcurrentHashMap<>();
-    private volatile @Nullable ScheduledExecutorService thread;
 
     public Pauses(Buses buses, boolean declare, boolean pausable) {
+        super("secondwind-pauses", Duration.ofSeconds(1));
         this.pausable = pausable;
         this.buses = buses;
         this.declare = declare;
@@ -78,24 +74,8 @@ public final class Pauses implements ConsumerObserver, SmartLifecycle {
     }
 
     @Override
-    public void start() {
-        ScheduledExecutorService started = Threads.single("secondwind-pauses");
-        Threads.every(started, Duration.ofSeconds(1), () -> watches.values().forEach(Watch::patrol));
-        thread = started;
-    }
-
-    @Override
-    public void stop() {
-        ScheduledExecutorService stopping = thread;
-        thread = null;
-        if (stopping != null) {
-            stopping.shutdownNow();
-        }
-    }
-
-    @Override
-    public boolean isRunning() {
-        return thread != null;
+    protected void round() {
+        watches.values().forEach(Watch::patrol);
     }
 
     @Override
@@ -130,9 +110,8 @@ public final class Pauses implements ConsumerObserver, SmartLifecycle {
             this.broker = broker;
             this.bus = buses.of(broker);
             bus.listen(TOPIC, note -> {
-                ScheduledExecutorService running = thread;
-                if (paused.containsKey(note.get("queue")) && stale.add(note.get("queue")) && running != null) {
-                    Threads.after(running, Duration.ZERO, this::patrol);
+                if (paused.containsKey(note.get("queue")) && stale.add(note.get("queue"))) {
+                    soon(this::patrol);
                 }
             });
         }

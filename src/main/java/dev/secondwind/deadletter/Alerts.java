@@ -4,6 +4,7 @@ import dev.secondwind.DeadLetterHandler;
 import dev.secondwind.broker.Broker;
 import dev.secondwind.consume.ConsumerObserver;
 import dev.secondwind.consume.CoveredQueue;
+import dev.secondwind.control.Periodic;
 import dev.secondwind.publish.Threads;
 import dev.secondwind.topology.Route;
 import java.time.Duration;
@@ -13,10 +14,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.context.SmartLifecycle;
 
 /** Consumes the error queue of each queue that this application listens to, and calls the handlers. */
-public final class Alerts implements SmartLifecycle, ConsumerObserver {
+public final class Alerts extends Periodic implements ConsumerObserver {
 
     private static final Duration RECONNECT_INTERVAL = Duration.ofSeconds(1);
     private static final Duration STOP_LIMIT = Duration.ofSeconds(5);
@@ -25,13 +25,11 @@ public final class Alerts implements SmartLifecycle, ConsumerObserver {
     private final Map<List<Object>, ErrorQueue> queues = new ConcurrentHashMap<>();
     private volatile @Nullable Running running;
 
-    private record Running(
-            Map<String, DeadLetterHandler> handlers,
-            ScheduledExecutorService calls,
-            ScheduledExecutorService connects) {}
+    private record Running(Map<String, DeadLetterHandler> handlers, ScheduledExecutorService calls) {}
 
     /** @param handlers by bean name, in the order of their calls */
     public Alerts(Supplier<Map<String, DeadLetterHandler>> handlers) {
+        super("secondwind-alerts-connect", RECONNECT_INTERVAL);
         this.handlers = handlers;
     }
 
@@ -41,27 +39,22 @@ public final class Alerts implements SmartLifecycle, ConsumerObserver {
         Route route = queue.route();
         queues.computeIfAbsent(
                 List.of(broker, route.alerts()), key -> new ErrorQueue(broker, route.queue(), route.alerts()));
-        Running now = running;
-        if (now != null) {
-            Threads.after(now.connects(), Duration.ZERO, () -> connect(now));
-        }
+        soon(this::round);
     }
 
     @Override
     public void start() {
-        Running now = new Running(
-                handlers.get(), Threads.single("secondwind-alerts"), Threads.single("secondwind-alerts-connect"));
-        running = now;
-        Threads.after(now.connects(), Duration.ZERO, () -> connect(now));
-        Threads.every(now.connects(), RECONNECT_INTERVAL, () -> connect(now));
+        running = new Running(handlers.get(), Threads.single("secondwind-alerts"));
+        super.start();
+        soon(this::round);
     }
 
     @Override
     public void stop() {
+        super.stop();
         Running stopping = running;
         running = null;
         if (stopping != null) {
-            stopping.connects().shutdownNow();
             queues.values().forEach(ErrorQueue::pause);
             stopping.calls().shutdown();
             Threads.waitWhile(() -> !stopping.calls().isTerminated(), STOP_LIMIT);
@@ -76,11 +69,10 @@ public final class Alerts implements SmartLifecycle, ConsumerObserver {
     }
 
     @Override
-    public boolean isRunning() {
-        return running != null;
-    }
-
-    private void connect(Running now) {
-        queues.values().forEach(queue -> queue.connect(now.handlers(), now.calls()));
+    protected void round() {
+        Running now = running;
+        if (now != null) {
+            queues.values().forEach(queue -> queue.connect(now.handlers(), now.calls()));
+        }
     }
 }

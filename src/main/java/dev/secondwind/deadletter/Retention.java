@@ -2,28 +2,28 @@ package dev.secondwind.deadletter;
 
 import dev.secondwind.consume.ConsumerObserver;
 import dev.secondwind.consume.CoveredQueue;
-import dev.secondwind.publish.Threads;
+import dev.secondwind.control.Periodic;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ScheduledExecutorService;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
-import org.jspecify.annotations.Nullable;
-import org.springframework.context.SmartLifecycle;
 
 /**
  * Deletes dead letters that are older than their opt-in retention. A queue's TTL could not be set or changed later, so
  * this takes them off the head itself, and looks again only when the head is due.
  */
-public final class Retention implements ConsumerObserver, SmartLifecycle {
+public final class Retention extends Periodic implements ConsumerObserver {
 
     private static final Log log = LogFactory.getLog(Retention.class);
     private static final Duration TICK = Duration.ofMillis(500);
 
     private final Map<List<Object>, Sweep> sweeps = new ConcurrentHashMap<>();
-    private volatile @Nullable ScheduledExecutorService thread;
+
+    public Retention() {
+        super("secondwind-retention", TICK);
+    }
 
     @Override
     public void covered(CoveredQueue queue) {
@@ -39,23 +39,7 @@ public final class Retention implements ConsumerObserver, SmartLifecycle {
     }
 
     @Override
-    public void start() {
-        ScheduledExecutorService started = Threads.single("secondwind-retention");
-        thread = started;
-        Threads.every(started, TICK, () -> sweeps.values().forEach(Sweep::runIfDue));
-    }
-
-    @Override
-    public void stop() {
-        ScheduledExecutorService stopping = thread;
-        thread = null;
-        if (stopping != null) {
-            stopping.shutdownNow();
-        }
-    }
-
-    @Override
-    public boolean isRunning() {
-        return thread != null;
+    protected void round() {
+        sweeps.values().forEach(Sweep::runIfDue);
     }
 }
