@@ -4,7 +4,7 @@ import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.ShutdownSignalException;
 import dev.secondwind.broker.Broker;
-import dev.secondwind.policy.Causes;
+import dev.secondwind.topology.Channels;
 import java.io.IOException;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -41,8 +41,8 @@ public final class Wire implements AutoCloseable {
 
     /** The reply code with which the broker closed a channel, or 0 for any other failure. */
     public static int refusal(AmqpException failure) {
-        ShutdownSignalException signal = Causes.find(failure, ShutdownSignalException.class);
-        return signal != null && signal.getReason() instanceof AMQP.Channel.Close close ? close.getReplyCode() : 0;
+        AMQP.Channel.Close refusal = Channels.refusal(failure);
+        return refusal == null ? 0 : refusal.getReplyCode();
     }
 
     public static <T extends @Nullable Object> T on(Channel channel, Call<T> call) {
@@ -55,8 +55,7 @@ public final class Wire implements AutoCloseable {
 
     public Channel open() {
         try {
-            Channel channel =
-                    physical.openChannel().orElseThrow(() -> new IOException("the connection has reached channel_max"));
+            Channel channel = Channels.open(physical);
             channels.add(channel);
             return channel;
         } catch (IOException | ShutdownSignalException e) {

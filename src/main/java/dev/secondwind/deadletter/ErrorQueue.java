@@ -17,6 +17,7 @@ import dev.secondwind.publish.Destination;
 import dev.secondwind.publish.Parcel;
 import dev.secondwind.publish.Refusal;
 import dev.secondwind.publish.Threads;
+import dev.secondwind.topology.Channels;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -74,7 +75,7 @@ final class ErrorQueue {
             }
             Connection opened = broker.factory().createConnection();
             connection = opened;
-            current = new Reader(opened.getDelegate().openChannel().orElseThrow(), handlers, calls);
+            current = new Reader(Channels.open(opened.getDelegate()), handlers, calls);
             reader = current;
             current.getChannel().basicQos(PREFETCH);
             current.getChannel().basicConsume(errorQueue.queue(), false, current);

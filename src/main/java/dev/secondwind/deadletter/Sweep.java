@@ -3,12 +3,12 @@ package dev.secondwind.deadletter;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.GetResponse;
 import dev.secondwind.broker.Broker;
+import dev.secondwind.control.Shipment;
+import dev.secondwind.control.Wire;
 import dev.secondwind.envelope.Age;
 import dev.secondwind.envelope.Raw;
 import dev.secondwind.policy.Durations;
 import dev.secondwind.publish.Destination;
-import dev.secondwind.publish.Parcel;
-import dev.secondwind.publish.Refusal;
 import dev.secondwind.topology.Arguments;
 import java.io.IOException;
 import java.time.Duration;
@@ -17,15 +17,10 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.Queue;
-import org.springframework.amqp.rabbit.connection.Connection;
 
 /** The retention of one dead-letter queue. */
 final class Sweep {
@@ -59,20 +54,16 @@ final class Sweep {
         if (keep == null || now.isBefore(next)) {
             return;
         }
-        try (Connection connection = broker.factory().createConnection();
-                Channel channel = connection.getDelegate().openChannel().orElseThrow()) {
-            next = Collections.min(List.of(sweep(channel, keep, now), now.plus(LONGEST_REST)));
-        } catch (IOException | TimeoutException | ExecutionException | RuntimeException e) {
+        try (Wire wire = new Wire(broker)) {
+            next = Collections.min(List.of(sweep(wire.open(), keep, now), now.plus(LONGEST_REST)));
+        } catch (IOException | RuntimeException e) {
             log.debug("Could not apply the retention of " + dlq, e);
             next = now.plus(AFTER_FAILURE);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
         }
     }
 
     /** Returns when the next one is due. Closing the channel puts back the head that was not. */
-    private Instant sweep(Channel channel, Duration keep, Instant now)
-            throws IOException, InterruptedException, ExecutionException, TimeoutException {
+    private Instant sweep(Channel channel, Duration keep, Instant now) throws IOException {
         int deleted = 0;
         try {
             for (int looked = 0; looked < MOST_PER_TURN; looked++) {
@@ -111,30 +102,7 @@ final class Sweep {
                 && limit.longValue() >= Integer.MAX_VALUE;
     }
 
-    private void moveToBack(Raw letter) throws InterruptedException, ExecutionException, TimeoutException {
-        CompletableFuture<Boolean> stored = new CompletableFuture<>();
-        broker.publisher().publish(new Parcel() {
-            @Override
-            public Destination destination() {
-                return Destination.queue(dlq);
-            }
-
-            @Override
-            public @Nullable Raw content() {
-                return stored.isDone() ? null : letter;
-            }
-
-            @Override
-            public void stored() {
-                stored.complete(true);
-            }
-
-            @Override
-            public boolean refused(Refusal refusal) {
-                stored.completeExceptionally(new IOException(refusal.detail()));
-                return false;
-            }
-        });
-        stored.orTimeout(30, TimeUnit.SECONDS).get();
+    private void moveToBack(Raw letter) {
+        Shipment.store(broker, Destination.queue(dlq), letter).awaitDurable();
     }
 }

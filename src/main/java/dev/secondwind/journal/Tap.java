@@ -11,6 +11,7 @@ import com.rabbitmq.client.Delivery;
 import com.rabbitmq.client.Envelope;
 import com.rabbitmq.client.ShutdownSignalException;
 import dev.secondwind.policy.Durations;
+import dev.secondwind.topology.Channels;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;
@@ -39,16 +40,13 @@ final class Tap implements AutoCloseable {
 
     private Tap(Connection connection, String stream, Object from, int prefetch) throws IOException {
         this.stream = stream;
-        this.channel =
-                connection.openChannel().orElseThrow(() -> new IOException("the connection has reached channel_max"));
+        this.channel = Channels.open(connection);
         try {
             channel.basicQos(prefetch);
             this.consumerTag = channel.basicConsume(stream, false, Map.of(OFFSET, from), new Inbox());
         } catch (IOException e) {
-            throw e.getCause() instanceof ShutdownSignalException signal
-                            && signal.getReason() instanceof AMQP.Channel.Close close
-                    ? new IOException(close.getReplyText(), e)
-                    : e;
+            AMQP.Channel.Close refusal = Channels.refusal(e);
+            throw refusal == null ? e : new IOException(refusal.getReplyText(), e);
         }
     }
 

@@ -2,7 +2,6 @@ package dev.secondwind.topology;
 
 import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Channel;
-import com.rabbitmq.client.ShutdownSignalException;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
@@ -23,19 +22,17 @@ final class Session implements AutoCloseable {
     /** Returns the broker's refusal, or null if the call worked. */
     AMQP.Channel.@Nullable Close attempt(Call call) throws IOException {
         if (channel == null || !channel.isOpen()) {
-            channel = connection
-                    .openChannel()
-                    .orElseThrow(() -> new IOException("the connection has reached channel_max"));
+            channel = Channels.open(connection);
         }
         try {
             call.on(channel);
             return null;
         } catch (IOException e) {
-            if (e.getCause() instanceof ShutdownSignalException signal
-                    && signal.getReason() instanceof AMQP.Channel.Close refusal) {
-                return refusal;
+            AMQP.Channel.Close refusal = Channels.refusal(e);
+            if (refusal == null) {
+                throw e;
             }
-            throw e;
+            return refusal;
         }
     }
 
