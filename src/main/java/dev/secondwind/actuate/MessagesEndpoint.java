@@ -72,7 +72,7 @@ public final class MessagesEndpoint {
 
     // As OperationResponseBody, these are written by Actuator's own mapper, whatever the application does with its one.
 
-    public record Trace(
+    record Trace(
             String id,
             MessageTrace.@Nullable Summary message,
             @Nullable String explanation,
@@ -81,13 +81,13 @@ public final class MessagesEndpoint {
             List<String> warnings)
             implements OperationResponseBody {}
 
-    public record Found(
+    record Found(
             List<MessageTrace.Summary> messages, @Nullable String next, List<String> warnings)
             implements OperationResponseBody {}
 
-    public record Groups(List<GroupReport> groups) implements OperationResponseBody {}
+    record Groups(List<GroupReport> groups) implements OperationResponseBody {}
 
-    public record Problem(String error) implements OperationResponseBody {}
+    record Problem(String error) implements OperationResponseBody {}
 
     private WebEndpointResponse<Object> trace(String id) {
         MessageTrace trace = journal.find(id);

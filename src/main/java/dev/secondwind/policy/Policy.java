@@ -28,23 +28,11 @@ public record Policy(
         @Nullable Duration maxAge,
         Duration longestWait) {
 
-    public Policy(Schedule schedule, boolean ordered, List<Rule> rules, @Nullable Duration maxAge) {
-        this(schedule, ordered, rules, maxAge, Schedule.LONGEST_DELAY);
-    }
-
-    public Policy(Schedule schedule, boolean ordered) {
-        this(schedule, ordered, List.of(), null);
-    }
-
     /**
      * @param failure already unwrapped
+     * @param verdict the listener's or a policy bean's, which goes before the rules
      * @param millisLeft until the message is no longer worth handling
      */
-    public Decision decide(int attempt, Throwable failure, long millisLeft) {
-        return decide(attempt, failure, verdictIn(failure), millisLeft);
-    }
-
-    /** @param verdict the listener's or a policy bean's, which goes before the rules */
     public Decision decide(int attempt, Throwable failure, @Nullable Verdict verdict, long millisLeft) {
         if (verdict != null && verdict.kind() != Verdict.Kind.RETRY) {
             return verdict.kind() == Verdict.Kind.DISCARD ? new Decision.Discard() : new Decision.Park(Reason.REJECTED);

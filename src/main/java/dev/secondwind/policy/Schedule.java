@@ -15,7 +15,7 @@ public record Schedule(List<Duration> delays) {
     public static final Duration LONGEST_DELAY = Duration.ofDays(45);
 
     public static final int MOST_RETRIES = 1_000;
-    public static final Schedule NONE = new Schedule(List.of());
+    private static final Schedule NONE = new Schedule(List.of());
     public static final Schedule DEFAULT = parse(List.of("5s, 10s, 20s"));
 
     private static final String ROCKETMQ = "10s, 30s, 1m, 2m, 3m, 4m, 5m, 6m, 7m, 8m, 9m, 10m, 20m, 30m, 1h, 2h";
@@ -66,7 +66,8 @@ public record Schedule(List<Duration> delays) {
     }
 
     /** The wait after the given attempt failed, or null if that was the last. */
-    public @Nullable Duration after(int attempt) {
+    @Nullable
+    Duration after(int attempt) {
         return attempt <= delays.size() ? delays.get(attempt - 1) : null;
     }
 

@@ -30,7 +30,7 @@ public record Subscription(
                 queueType == null ? Set.of() : Set.of(Arguments.TYPE));
     }
 
-    public List<OfBinding> bindings() {
+    List<OfBinding> bindings() {
         return routingKeys.stream()
                 .map(key -> new OfBinding(queue(), topic, key))
                 .toList();

@@ -42,9 +42,9 @@ class DecisionPropertiesTest {
             @ForAll("failures") Throwable failure,
             @ForAll @IntRange(min = 1, max = 8) int attempt,
             @ForAll @LongRange(min = -5, max = 99_000) long millisLeft) {
-        Policy policy = new Policy(Schedule.DEFAULT, false);
+        Policy policy = new Policy(Schedule.DEFAULT, false, List.of(), null, Schedule.LONGEST_DELAY);
 
-        Decision decision = policy.decide(attempt, failure, millisLeft);
+        Decision decision = policy.decide(attempt, failure, Policy.verdictIn(failure), millisLeft);
 
         assertThat(decision).isNotInstanceOf(Decision.Discard.class);
         if (decision instanceof Decision.Retry retry) {
