@@ -180,7 +180,7 @@ class EndpointsTest extends OperatorTest {
                 .asString();
         await().until(() ->
                 http.get(path + "/jobs/" + job).json().path("state").asString().equals("DONE"));
-        assertThat(drain(queue)).containsExactly("m1", "m2");
+        assertThat(drain(queue)).containsExactlyInAnyOrder("m1", "m2");
         assertThat(http.post(path + "/import", export).json().path("done").asInt())
                 .isEqualTo(30);
         client.awaitDepth(dlq, 58);

@@ -101,6 +101,12 @@ abstract class OperatorTest extends BrokerTest {
         });
     }
 
+    /** For a queue that has been read and given back, or was filled from one: its order is not promised. */
+    static void assertSameIds(List<String> actual, List<String> expected) {
+        assertThat(actual.stream().sorted().toList())
+                .isEqualTo(expected.stream().sorted().toList());
+    }
+
     DeadLetterJob run(DeadLetterOperations operations, Request request) {
         return finished(operations, operations.start(queue, request, "ada"));
     }

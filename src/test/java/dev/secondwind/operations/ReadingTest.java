@@ -24,6 +24,6 @@ class ReadingTest extends OperatorTest {
             batch.remove(List.of(batch.messages().get(0), batch.messages().get(2)));
         }
 
-        assertThat(drain(dlq)).containsExactly("m1", "m3", "m4", "m6", "m7");
+        assertThat(drain(dlq)).containsExactlyInAnyOrder("m1", "m3", "m4", "m6", "m7");
     }
 }

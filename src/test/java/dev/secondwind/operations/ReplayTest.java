@@ -137,7 +137,7 @@ class ReplayTest extends OperatorTest {
                                 .mapToLong(job -> finished(other, job).done())
                                 .sum())
                 .isEqualTo(2_000);
-        assertThat(drain(queue)).containsExactlyElementsOf(ids(2_000));
+        assertSameIds(drain(queue), ids(2_000));
         assertThat(client.depth(dlq)).isZero();
     }
 
@@ -173,20 +173,21 @@ class ReplayTest extends OperatorTest {
     }
 
     @Test
-    void aSelectionLeavesTheRestInTheirOrderAndADryRunLeavesAll() {
+    void aLimitTakesTheFirstASelectionLeavesTheRestAndADryRunLeavesAll() {
         fill(3_000);
         DeadLetterOperations operations = operations(onlooker());
         Request sevens = Request.of(Action.DISCARD, Selection.containing("m7"));
-        List<String> kept =
-                ids(3_000).stream().filter(id -> !id.startsWith("m7")).toList();
 
+        // This comes first, as a read can change which messages are at the head.
+        assertEnded(run(operations, REPLAY_ALL.withLimit(5)), State.DONE, 5);
         DeadLetterJob dry = run(operations, sevens.asDryRun());
-        assertThat(List.of(dry.matched(), dry.done(), dry.examined())).containsExactly(111L, 0L, 3_000L);
+        assertThat(List.of(dry.matched(), dry.done(), dry.examined())).containsExactly(111L, 0L, 2_995L);
         assertEnded(run(operations, sevens), State.DONE, 111);
-        assertEnded(run(operations, REPLAY_ALL.withLimit(10)), State.DONE, 10);
 
-        assertThat(drain(queue)).isEqualTo(kept.subList(0, 10));
-        assertThat(drain(dlq)).isEqualTo(kept.subList(10, kept.size()));
+        assertSameIds(drain(queue), ids(5));
+        assertSameIds(
+                drain(dlq),
+                ids(3_000).stream().skip(5).filter(id -> !id.startsWith("m7")).toList());
     }
 
     @Test

@@ -70,9 +70,7 @@ class SearchTest extends OperatorTest {
                 .extracting(Row::id)
                 .containsExactly("m5", "m6");
         assertThat(seen).isEqualTo(ids(6_000));
-        // The order in which the broker takes a reader's batches back is not promised.
-        assertThat(drain(dlq).stream().sorted())
-                .isEqualTo(ids(6_000).stream().sorted().toList());
+        assertSameIds(drain(dlq), ids(6_000));
     }
 
     @Test
