@@ -45,12 +45,11 @@ public final class Targets implements ConsumerObserver {
     }
 
     Target get(String name) {
-        return all().stream()
+        List<Target> all = all();
+        return all.stream()
                 .filter(target -> target.name().equals(name))
                 .findFirst()
-                .orElseThrow(() -> new NoSuchElementException(
-                        "'%s' is not a queue of this application. Name the consumer's queue, not its dead-letter queue, or list it in secondwind.dead-letters.queues"
-                                .formatted(Text.line(name, 255))));
+                .orElseThrow(() -> unknown(name, all));
     }
 
     List<Target> all() {
@@ -70,6 +69,18 @@ public final class Targets implements ConsumerObserver {
                 .map(entry -> target(entry.getKey(), entry.getValue(), routes.get(entry.getKey()), deadLetters))
                 .sorted(Comparator.comparing(Target::name))
                 .toList();
+    }
+
+    private static NoSuchElementException unknown(String name, List<Target> all) {
+        List<String> meant = all.stream()
+                .filter(target -> target.queue().equals(name))
+                .map(Target::name)
+                .toList();
+        return new NoSuchElementException(
+                meant.isEmpty()
+                        ? "'%s' is not a queue of this application. Name the consumer's queue, not its dead-letter queue, or list it in secondwind.dead-letters.queues"
+                                .formatted(Text.line(name, 255))
+                        : "'%s' is on several virtual hosts. Name one of %s".formatted(name, meant));
     }
 
     private static Target target(Key key, String dlq, @Nullable Route route, Map<Key, String> all) {
