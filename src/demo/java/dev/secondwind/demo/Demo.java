@@ -31,6 +31,7 @@ public final class Demo {
             System.out.printf(
                     "%nManagement UI of RabbitMQ %s: %s (user %s, password %s)%n",
                     rabbit.version(), rabbit.managementUri(), Rabbit.USER, Rabbit.PASSWORD);
+            System.out.printf("Its address for bin/console: amqp://%s:%d%n", Rabbit.HOST, rabbit.amqpPort());
             System.out.printf(
                     "Second Wind's console: http://127.0.0.1:%s/actuator/secondwind%n",
                     shop.getEnvironment().getProperty("local.server.port"));
