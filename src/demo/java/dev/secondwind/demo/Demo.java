@@ -5,6 +5,7 @@ import dev.secondwind.rig.App;
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Rabbit;
 import java.util.List;
+import org.slf4j.bridge.SLF4JBridgeHandler;
 import org.springframework.context.ConfigurableApplicationContext;
 
 /** The entry point of bin/demo. */
@@ -18,6 +19,9 @@ public final class Demo {
             System.err.println("Cannot use '" + String.join(" ", arguments) + "'. Usage: bin/demo [--once]");
             System.exit(2);
         }
+        // Tomcat logs through java.util.logging, which would print past our logback.xml.
+        SLF4JBridgeHandler.removeHandlersForRootLogger();
+        SLF4JBridgeHandler.install();
         System.out.println("Starting a throwaway RabbitMQ and the shop. The full log is target/demo/demo.log.");
         try (Rabbit rabbit = Rabbit.start();
                 Client client = new Client(rabbit.amqpPort(), Story.VHOST);
