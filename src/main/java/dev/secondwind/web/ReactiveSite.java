@@ -26,7 +26,15 @@ public final class ReactiveSite {
     private ReactiveSite() {}
 
     public static HandlerMapping mapping(Site site) {
-        return new SimpleUrlHandlerMapping(site.handlers(ReactiveSite::handler), Site.ORDER);
+        return new SimpleUrlHandlerMapping(site.handlers(ReactiveSite::handler), Site.ORDER) {
+            @Override
+            public Mono<Object> getHandlerInternal(ServerWebExchange exchange) {
+                ServerHttpRequest request = exchange.getRequest();
+                return site.leavesToActuator(request.getPath().pathWithinApplication(), request)
+                        ? Mono.empty()
+                        : super.getHandlerInternal(exchange);
+            }
+        };
     }
 
     private static WebHandler handler(Function<Call, Reply> part) {

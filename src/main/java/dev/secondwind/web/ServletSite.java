@@ -6,6 +6,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.server.PathContainer;
 import org.springframework.http.server.ServletServerHttpRequest;
 import org.springframework.security.web.csrf.CsrfToken;
 import org.springframework.web.HttpRequestHandler;
@@ -19,7 +21,14 @@ public final class ServletSite {
     private ServletSite() {}
 
     public static HandlerMapping mapping(Site site) {
-        return new SimpleUrlHandlerMapping(site.handlers(ServletSite::handler), Site.ORDER);
+        return new SimpleUrlHandlerMapping(site.handlers(ServletSite::handler), Site.ORDER) {
+            @Override
+            protected @Nullable Object getHandlerInternal(HttpServletRequest request) throws Exception {
+                return site.leavesToActuator(path(request), new ServletServerHttpRequest(request))
+                        ? null
+                        : super.getHandlerInternal(request);
+            }
+        };
     }
 
     private static HttpRequestHandler handler(Function<Call, Reply> part) {
@@ -28,7 +37,7 @@ public final class ServletSite {
             request.getParameterMap().forEach((name, values) -> query.put(name, List.of(values)));
             Reply reply = part.apply(new Call(
                     new ServletServerHttpRequest(request),
-                    ServletRequestPathUtils.getParsedRequestPath(request).pathWithinApplication(),
+                    path(request),
                     query,
                     request::getInputStream,
                     request.getRemoteUser(),
@@ -40,6 +49,10 @@ public final class ServletSite {
                 body.transferTo(response.getOutputStream());
             }
         };
+    }
+
+    private static PathContainer path(HttpServletRequest request) {
+        return ServletRequestPathUtils.getParsedRequestPath(request).pathWithinApplication();
     }
 
     /** The class is loaded only if there is a token, as Spring Security may be absent. */

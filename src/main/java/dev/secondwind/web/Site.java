@@ -26,10 +26,13 @@ import org.springframework.core.NestedExceptionUtils;
 import org.springframework.http.HttpMethod;
 import org.springframework.http.HttpRequest;
 import org.springframework.http.HttpStatus;
+import org.springframework.http.server.PathContainer;
 import org.springframework.util.StringUtils;
 import org.springframework.web.server.ResponseStatusException;
+import org.springframework.web.util.pattern.PathPattern;
+import org.springframework.web.util.pattern.PathPatternParser;
 
-/** Answers under the paths of those of our two endpoints that Actuator exposes, and nowhere else. Calls block. */
+/** Answers under the paths of those of our endpoints that Actuator exposes, and nowhere else. Calls block. */
 public final class Site {
 
     /** Just before Actuator's own mapping. */
@@ -45,6 +48,7 @@ public final class Site {
 
     private final Map<String, Function<Call, Reply>> mounts = new HashMap<>();
     private final List<String> hosts;
+    private final @Nullable PathPattern journal;
 
     public Site(
             DeadLetterOperations operations,
@@ -60,6 +64,10 @@ public final class Site {
                 (call, path) -> call.request().getMethod().equals(HttpMethod.POST)
                         ? api.post(call, path)
                         : api.get(reading(call), path));
+
+        String journalPath = endpoints.getPath(JOURNAL);
+        this.journal = journalPath == null ? null : PathPatternParser.defaultInstance.parse(journalPath + "/**");
+        mount(journalPath, (call, path) -> foreignHost());
 
         String root = endpoints.getRootPath(CONSOLE);
         if (root != null) {
@@ -85,6 +93,22 @@ public final class Site {
         Map<String, T> handlers = new HashMap<>();
         mounts.forEach((pattern, part) -> handlers.put(pattern, adapter.apply(part)));
         return handlers;
+    }
+
+    /** Actuator answers for the journal by itself. We only turn away those who call it by a foreign name. */
+    boolean leavesToActuator(PathContainer path, HttpRequest request) {
+        return journal != null && journal.matches(path) && isOwnHost(request);
+    }
+
+    /** Without a login, any site could otherwise point its own name at this address and read on. */
+    private boolean isOwnHost(HttpRequest request) {
+        return hosts.isEmpty()
+                || hosts.stream()
+                        .anyMatch(own -> own.equalsIgnoreCase(request.getURI().getHost()));
+    }
+
+    private static Reply foreignHost() {
+        return Reply.error(403, "This host name is not among secondwind.dead-letters.hosts");
     }
 
     /** Browsers say where a request comes from, and no page can change that. Other clients say nothing, and pass. */
@@ -116,10 +140,8 @@ public final class Site {
 
     private Reply answer(Part part, Call call, int depth) {
         try {
-            // Without a login, any site could otherwise point its own name at this address and read on.
-            String host = call.request().getURI().getHost();
-            if (!hosts.isEmpty() && hosts.stream().noneMatch(allowed -> allowed.equalsIgnoreCase(host))) {
-                return Reply.error(403, "This host name is not among secondwind.dead-letters.hosts");
+            if (!isOwnHost(call.request())) {
+                return foreignHost();
             }
             if (call.request().getHeaders().getOrigin() != null) {
                 requireSameOrigin(call.request());

@@ -97,6 +97,8 @@ class EndpointsTest extends OperatorTest {
                         "management.server.port=0",
                         "management.server.address=127.0.0.1",
                         "management.server.base-path=/ops",
+                        "secondwind.journal.enabled=true",
+                        "management.endpoint.messages.access=read-only",
                         "secondwind.dead-letters.hosts=127.0.0.1")
                 .start();
         Http http = Http.of(context, "/ops/actuator/");
@@ -131,10 +133,11 @@ class EndpointsTest extends OperatorTest {
                         path + "?page=2"))
                 .extracting(one -> http.get(one).status())
                 .containsExactly(200, 302, 404, 404, 400, 400, 400);
-        assertThat(new Http(http.base().replace("127.0.0.1", "localhost"))
-                        .get("deadletters")
-                        .status())
-                .isEqualTo(403);
+        Http renamed = new Http(http.base().replace("127.0.0.1", "localhost"));
+        assertThat(List.of("deadletters", "messages", "messages/m3"))
+                .extracting(one -> renamed.get(one).status())
+                .containsOnly(403);
+        await().until(() -> http.get("messages").status() == 200);
         assertThat(Http.at(context.getEnvironment().getProperty("local.server.port"), "/actuator/")
                         .get("deadletters")
                         .status())
