@@ -198,4 +198,9 @@ public final class Stored {
     private String text(String name) {
         return requireNonNullElse(Headers.text(headers.get(name)), "");
     }
+
+    /** How often a quorum queue has had it back from a reader. */
+    public long looks() {
+        return Math.max(0, Headers.number(headers.get(Headers.DELIVERY_COUNT)));
+    }
 }

@@ -34,21 +34,28 @@ final class DeliveryLimits {
             Map.of(Arguments.TYPE, "quorum", Arguments.DELIVERY_LIMIT, Integer.MAX_VALUE);
     private static final long ENOUGH = 1_000_000;
     private static final int TRIAL_LOOKS = 40;
+    private static final int MOST_TRIAL_LOOKS = 5_000;
     private static final long TRIAL_VALID_NANOS = Duration.ofMinutes(1).toNanos();
 
     private final Broker broker;
     private final List<String> unlimited;
-    private final Map<String, Long> passed = new ConcurrentHashMap<>();
+    private final Map<String, Passed> passed = new ConcurrentHashMap<>();
+
+    private record Passed(long lastAt, long mostLooks) {}
 
     DeliveryLimits(Broker broker, List<String> unlimited) {
         this.broker = broker;
         this.unlimited = unlimited;
     }
 
-    /** @throws IllegalStateException naming the fix, if looking could delete messages */
-    void requireNone(Target target, String queue) {
+    /**
+     * @param looked the highest delivery count known in the queue
+     * @throws IllegalStateException naming the fix, if looking could delete messages
+     */
+    void requireNone(Target target, String queue, long looked) {
         try (Wire wire = new Wire(broker)) {
-            String danger = unlimited.contains(queue) || wire.find(queue) == null ? null : danger(wire, target, queue);
+            String danger =
+                    unlimited.contains(queue) || wire.find(queue) == null ? null : danger(wire, target, queue, looked);
             Assert.state(
                     danger == null,
                     () ->
@@ -59,7 +66,7 @@ final class DeliveryLimits {
         }
     }
 
-    private @Nullable String danger(Wire wire, Target target, String queue) throws IOException {
+    private @Nullable String danger(Wire wire, Target target, String queue, long looked) throws IOException {
         String vouch = "list the queue in secondwind.dead-letters.unlimited";
         Queue declared = broker.topology().describe(queue, expected(target, queue));
         if (declared == null) {
@@ -80,7 +87,7 @@ final class DeliveryLimits {
             return "it has x-delivery-limit %s. Move its messages to a queue with x-delivery-limit 2147483647, or to a classic one"
                     .formatted(limit);
         }
-        return !queue.equals(target.deadLetterQueue()) || survivesTrial(wire, queue)
+        return !queue.equals(target.deadLetterQueue()) || survivesTrial(wire, queue, looked)
                 ? null
                 : "a policy gives it a low delivery-limit. Take the queue out of that policy; if it already is, "
                         + vouch;
@@ -88,13 +95,18 @@ final class DeliveryLimits {
 
     /**
      * AMQP cannot read a policy. So a message of our own is looked at many times, in a queue whose name begins and ends
-     * like the real one's, which most patterns then match too.
+     * like the real one's, which most patterns then match too. Each look is a round trip, so a trial is long only when
+     * the real messages are halfway to the longest one so far.
      */
-    private boolean survivesTrial(Wire wire, String queue) {
-        Long at = passed.get(queue);
+    private boolean survivesTrial(Wire wire, String queue, long looked) {
+        Passed before = passed.get(queue);
+        long proven = before == null ? 0 : before.mostLooks();
+        boolean longer = proven < MOST_TRIAL_LOOKS && looked > proven / 2;
+        long looks = longer ? Math.max(TRIAL_LOOKS, 4 * Math.min(looked, MOST_TRIAL_LOOKS / 4)) : TRIAL_LOOKS;
+        boolean recent = before != null && System.nanoTime() - before.lastAt() < TRIAL_VALID_NANOS;
         String trial =
                 "%s.trial-%s.%s".formatted(queue, UUID.randomUUID().toString().substring(0, 8), queue);
-        if ((at != null && System.nanoTime() - at < TRIAL_VALID_NANOS) || trial.getBytes(UTF_8).length > 255) {
+        if ((recent && !longer) || trial.getBytes(UTF_8).length > 255) {
             return true;
         }
         Map<String, Object> arguments = new HashMap<>(OURS);
@@ -116,9 +128,9 @@ final class DeliveryLimits {
             if (!stored.getAsBoolean()) {
                 return true;
             }
-            boolean survived = wire.call(channel -> survivesLooks(channel, trial));
+            boolean survived = wire.call(channel -> survivesLooks(channel, trial, looks));
             if (survived) {
-                passed.put(queue, System.nanoTime());
+                passed.put(queue, new Passed(System.nanoTime(), Math.max(proven, looks)));
             }
             return survived;
         } finally {
@@ -126,8 +138,8 @@ final class DeliveryLimits {
         }
     }
 
-    private static boolean survivesLooks(Channel channel, String queue) throws IOException {
-        for (int look = 0; look < TRIAL_LOOKS; look++) {
+    private static boolean survivesLooks(Channel channel, String queue, long looks) throws IOException {
+        for (long look = 0; look < looks; look++) {
             GetResponse message = channel.basicGet(queue, false);
             if (message == null) {
                 return false;

@@ -73,7 +73,7 @@ final class Desk {
                         .toList();
             }
         }
-        queues.forEach(queue -> limits.requireNone(target, queue));
+        queues.forEach(queue -> limits.requireNone(target, queue, readers.mostLooks(queue)));
         return queues;
     }
 

@@ -36,6 +36,7 @@ final class Readers {
     private final Map<String, Semaphore> locals = new ConcurrentHashMap<>();
     private final Map<String, Reading> here = new ConcurrentHashMap<>();
     private final Map<String, Heard> elsewhere = new ConcurrentHashMap<>();
+    private final Map<String, Long> mostLooks = new ConcurrentHashMap<>();
     private final Set<String> wanted = ConcurrentHashMap.newKeySet();
 
     Readers(Broker broker, Bus bus) {
@@ -80,12 +81,19 @@ final class Readers {
                 // Under an alarm no confirm comes, and looking must still work.
                 Shipment announced = announce(queue, reading);
                 Threads.waitWhile(announced::isOpen, Duration.ofMillis(250));
-                return work.apply(reading);
+                T result = work.apply(reading);
+                mostLooks.put(queue, reading.mostLooks());
+                return result;
             } finally {
                 here.remove(queue);
                 bus.send(TOPIC, new Note("released", Map.of("queue", queue)));
             }
         }
+    }
+
+    /** The highest delivery count that this instance met when it last read the queue. */
+    long mostLooks(String queue) {
+        return mostLooks.getOrDefault(queue, 0L);
     }
 
     /** Whether someone waits for the queue's present reader. */

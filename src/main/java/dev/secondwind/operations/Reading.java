@@ -61,6 +61,7 @@ final class Reading implements AutoCloseable {
     private @Nullable Batch current;
     private @Nullable Batch coming;
     private @Nullable Channel ackedSingly;
+    private long mostLooks;
     private final AtomicLong read = new AtomicLong();
     private final AtomicLong removed = new AtomicLong();
 
@@ -79,6 +80,11 @@ final class Reading implements AutoCloseable {
 
     long read() {
         return read.get();
+    }
+
+    /** The most that any message so far had been looked at before. */
+    long mostLooks() {
+        return mostLooks;
     }
 
     long left() {
@@ -100,6 +106,8 @@ final class Reading implements AutoCloseable {
         }
         boolean full = batch.await();
         read.addAndGet(batch.messages.size());
+        batch.messages.forEach(
+                held -> mostLooks = Math.max(mostLooks, held.message().looks()));
         if (full) {
             long bytes = 0;
             int sampled = 0;
