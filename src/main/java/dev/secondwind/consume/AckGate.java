@@ -2,7 +2,9 @@ package dev.secondwind.consume;
 
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.ShutdownSignalException;
+import dev.secondwind.publish.Threads;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
@@ -10,6 +12,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
@@ -26,15 +29,15 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>{@code sending} keeps the frames in order, and is taken before {@code state}, which is never held across I/O.
  */
-final class AckGate<T> {
+public final class AckGate<T> {
 
     private static final Log log = LogFactory.getLog(AckGate.class);
 
     /** How long acks gather. After a quiet spell of this length, the first one goes at once. */
-    private static final long GATHER_NANOS = 1_000_000;
+    private static final long GATHER_NANOS = 5_000_000;
 
     /** How long done tags wait behind a held one, whose confirm usually lets one frame cover them all. */
-    static final long PATIENCE_NANOS = 20_000_000;
+    private static final long PATIENCE_NANOS = 20_000_000;
 
     /** Acks go out once they would give back this fraction of the free prefetch. */
     private static final int SHARE = 4;
@@ -66,7 +69,18 @@ final class AckGate<T> {
     /** False once tags went to someone else on this channel, as a cumulative ack would settle theirs too. */
     private boolean mergeable = true;
 
-    /** @param channel the real channel: a cached one reopens unseen and would send stale tags */
+    /**
+     * @param channel the real channel: a cached one reopens unseen and would send stale tags
+     * @param acks where the acks that have waited are sent from
+     */
+    public AckGate(Channel channel, boolean transacted, ScheduledExecutorService acks) {
+        this(
+                channel,
+                transacted,
+                (nanos, task) -> Threads.after(acks, Duration.ofNanos(nanos), task),
+                System::nanoTime);
+    }
+
     AckGate(Channel channel, boolean transacted, Timer timer, LongSupplier clock) {
         this.channel = channel;
         this.transacted = transacted;
@@ -75,11 +89,11 @@ final class AckGate<T> {
         this.lastFlush = clock.getAsLong() - GATHER_NANOS;
     }
 
-    void prefetch(int count) {
+    public void prefetch(int count) {
         locked(() -> prefetch = count);
     }
 
-    void arrived(long tag, T delivery) {
+    public void arrived(long tag, T delivery) {
         locked(() -> {
             mergeable &= tag == lastTag + 1;
             lastTag = tag;
@@ -102,7 +116,7 @@ final class AckGate<T> {
     }
 
     /** Returns the deliveries that this finishes. */
-    List<T> ack(long tag, boolean multiple) {
+    public List<T> ack(long tag, boolean multiple) {
         List<T> finished = new ArrayList<>(1);
         boolean now = locked(() -> {
             Map<Long, T> acked = range(tag, multiple);
@@ -151,7 +165,7 @@ final class AckGate<T> {
     }
 
     /** Really rejects an open or held delivery. */
-    void reject(long tag, boolean requeue) {
+    public void reject(long tag, boolean requeue) {
         sending.lock();
         try {
             if (locked(() -> open.remove(tag) != null || heldSince.remove(tag) != null)) {
@@ -186,7 +200,7 @@ final class AckGate<T> {
     }
 
     /** @param everything whether to send even those acks that could still be merged */
-    void flush(boolean everything) {
+    public void flush(boolean everything) {
         sending.lock();
         try {
             sendRejects();

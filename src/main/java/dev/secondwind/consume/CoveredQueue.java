@@ -18,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 /** A queue whose failures we handle, as one container consumes it. This is where an attempt is counted and judged. */
 public final class CoveredQueue {
 
+    /** The default from RabbitMQ 4.0. A policy can set it on any queue, unseen. */
+    private static final int BROKERS_DELIVERY_LIMIT = 20;
+
     private final Broker broker;
     private final Collaborators app;
     private final Settings settings;
@@ -108,11 +111,17 @@ public final class CoveredQueue {
         return Arguments.OUR_DLX.equals(arguments.get(Arguments.DLX));
     }
 
-    /** The queue's own, as far as it is known. */
-    long deliveryLimit() {
-        return arguments.get(Arguments.DELIVERY_LIMIT) instanceof Number limit && limit.intValue() >= 0
-                ? limit.intValue()
-                : Integer.MAX_VALUE;
+    /** The delivery count at which a message is replaced by a copy, which starts from 0: three quarters of the limit. */
+    long refreshAt() {
+        long limit = arguments.get(Arguments.DELIVERY_LIMIT) instanceof Number own && own.intValue() >= 0
+                ? Math.min(own.intValue(), BROKERS_DELIVERY_LIMIT)
+                : BROKERS_DELIVERY_LIMIT;
+        return Math.max(1, limit * 3 / 4);
+    }
+
+    /** Whether the message is near the delivery limit, with no dead-letter exchange to catch it there. */
+    boolean endangers(Received received) {
+        return received.earlierDeliveries() >= refreshAt() && !arguments.containsKey(Arguments.DLX);
     }
 
     /** The broker applies a new message's own {@code expiration}; a retry's is ours to apply. */

@@ -61,6 +61,15 @@ final class FailureLog {
                 () -> "");
     }
 
+    void standsStill(Delivery delivery) {
+        storm.log(
+                "messages on '" + queue + "' that are close to its delivery limit",
+                () ->
+                        "The broker would soon delete %s for its many deliveries, so consuming stops until its copy is stored"
+                                .formatted(describe(delivery)),
+                () -> "");
+    }
+
     void uncopyable(Delivery delivery, String why) {
         storm.log(
                 "messages on '" + queue + "' that cannot be copied",

@@ -16,7 +16,7 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 
-/** Whether one container takes messages from one queue: an operator can pause it, and so can the outage breaker. */
+/** Whether one container takes messages from one queue: an operator, the outage breaker or a stuck copy can pause it. */
 final class Flow {
 
     private static final Log log = LogFactory.getLog(Flow.class);
@@ -35,6 +35,7 @@ final class Flow {
     private final AtomicLong changes = new AtomicLong();
     private volatile long applied;
     private boolean paused;
+    private int awaitedCopies;
     private volatile Mode mode = Mode.FULL;
 
     Flow(String queue, Broker broker, Breaker.@Nullable Limits limits) {
@@ -59,6 +60,12 @@ final class Flow {
 
     synchronized void pause(boolean on) {
         paused = on;
+        update();
+    }
+
+    /** Changes the number of copies that have to be stored before it takes another message. */
+    synchronized void waitForCopies(int change) {
+        awaitedCopies += change;
         update();
     }
 
@@ -110,7 +117,9 @@ final class Flow {
     private void update() {
         State state = breaker == null ? State.CLOSED : breaker.state();
         long change = changes.incrementAndGet();
-        mode = paused || state == State.OPEN ? Mode.SHUT : state == State.PROBING ? Mode.TRICKLE : Mode.FULL;
+        mode = paused || awaitedCopies > 0 || state == State.OPEN
+                ? Mode.SHUT
+                : state == State.PROBING ? Mode.TRICKLE : Mode.FULL;
         Threads.after(broker.chores(), Duration.ZERO, () -> {
             try {
                 valves.forEach(Valve::adjust);

@@ -8,6 +8,7 @@ import dev.secondwind.publish.Parcel;
 import dev.secondwind.publish.Refusal;
 import dev.secondwind.publish.Threads;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -26,13 +27,17 @@ final class Handover {
     /** Set when the broker takes the original another way, so that the copies are withdrawn. */
     private volatile boolean calledOff;
 
-    private volatile boolean over;
+    private final CompletableFuture<Void> over = new CompletableFuture<>();
+
+    /** Whether the broker deletes the original if it takes it back a few more times. */
+    private final boolean endangered;
 
     /** @param decision null where the message is only moved, with no attempt made */
     Handover(Delivery delivery, @Nullable Decision decision) {
         this.decision = decision;
         this.delivery = delivery;
         this.line = delivery.line;
+        this.endangered = delivery.covered().endangers(delivery.received());
         line.handovers.add(this);
     }
 
@@ -69,7 +74,25 @@ final class Handover {
 
     void await(Duration limit) {
         // At shutdown it stays held, and the broker takes it back.
-        Threads.waitWhile(() -> !over && !line.isClosing(), limit);
+        Threads.waitWhile(() -> !over.isDone() && !line.isClosing(), limit);
+    }
+
+    /**
+     * The broker has the original back. Taking an endangered one again and again, while no copy can be stored, would
+     * end in its deletion. So its copy goes on, at the price of a duplicate, and the consumer waits for that.
+     */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    void channelClosed() {
+        if (endangered && line.attachment.isActive()) {
+            CoveredQueue queue = delivery.covered();
+            queue.log().standsStill(delivery);
+            queue.flow().waitForCopies(1);
+            Runnable callOff = line.broker.beforeClose(() -> over.complete(null));
+            over.thenRun(() -> {
+                callOff.run();
+                queue.flow().waitForCopies(-1);
+            });
+        }
     }
 
     private void stored() {
@@ -79,7 +102,7 @@ final class Handover {
                 delivery.covered().settled(delivery, decision);
             }
             line.handovers.remove(this);
-            over = true;
+            over.complete(null);
         }
     }
 
@@ -102,7 +125,7 @@ final class Handover {
         /** Once the channel has closed, the broker has the original back, and a copy would be a duplicate. */
         @Override
         public @Nullable Raw content() {
-            return line.channel.isOpen() && !calledOff ? content : null;
+            return (line.channel.isOpen() || endangered) && !calledOff ? content : null;
         }
 
         @Override
@@ -142,7 +165,7 @@ final class Handover {
                 line.gate.reject(delivery.tag, false);
                 delivery.covered().settled(delivery, new Decision.Park(Decision.Reason.OVERSIZED));
                 line.handovers.remove(this);
-                over = true;
+                over.complete(null);
             });
         }
     }

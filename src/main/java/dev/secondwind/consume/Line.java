@@ -12,7 +12,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ScheduledExecutorService;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.AmqpException;
@@ -49,12 +48,7 @@ final class Line {
         this.broker = broker;
         this.channel = channel;
         this.transacted = transacted;
-        ScheduledExecutorService acks = broker.acks();
-        this.gate = new AckGate<>(
-                channel,
-                transacted,
-                (nanos, task) -> Threads.after(acks, Duration.ofNanos(nanos), task),
-                System::nanoTime);
+        this.gate = new AckGate<>(channel, transacted, broker.acks());
         this.copier = new Copier(
                 attachment.instance(),
                 broker.factory().getUsername(),
@@ -72,6 +66,7 @@ final class Line {
         Runnable uncount = broker.countHeld(queue ->
                 (int) handovers.stream().filter(each -> each.isFrom(queue)).count());
         channel.addShutdownListener(signal -> {
+            handovers.forEach(Handover::channelClosed);
             uncount.run();
             gate.forget();
             callOff.run();

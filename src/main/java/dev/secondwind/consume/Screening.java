@@ -18,9 +18,6 @@ final class Screening {
     /** An ordered message cannot go to the back, so it gets more tries and is then parked. */
     private static final int ORDERED_SUSPECT_AT = 10;
 
-    /** Three quarters of the default limit of 20, or of a lower one, past which the broker deletes. A copy starts from 0. */
-    private static final int REFRESH_AT = 15;
-
     private Screening() {}
 
     /** Returns whether the listener is to have it. If not, it has been dealt with. */
@@ -40,7 +37,7 @@ final class Screening {
         long now = System.currentTimeMillis();
         long deliveries = received.earlierDeliveries();
         Dispatch dispatch = queue.dispatch();
-        long refreshAt = Math.max(1, Math.min(REFRESH_AT, queue.deliveryLimit() * 3 / 4));
+        long refreshAt = queue.refreshAt();
         Runnable instead;
         if (received.arrival() == Received.Arrival.STRAY || received.arrival() == Received.Arrival.BOUNCE) {
             instead = () -> dispatch.passOn(delivery);

@@ -17,6 +17,7 @@ import com.rabbitmq.client.ShutdownListener;
 import com.rabbitmq.client.ShutdownSignalException;
 import dev.secondwind.broker.Broker;
 import dev.secondwind.envelope.Raw;
+import dev.secondwind.envelope.Received;
 import dev.secondwind.publish.Destination;
 import dev.secondwind.publish.Parcel;
 import dev.secondwind.publish.Publisher;
@@ -307,7 +308,7 @@ class AckGateModelTest {
 
         private void deliver() {
             if (open && unacked.size() + uncommitted.size() - fetched.size() < prefetch) {
-                Delivery delivery = new Delivery(line, ++lastTag, queue, null);
+                Delivery delivery = new Delivery(line, ++lastTag, queue, RECEIVED);
                 unacked.add(lastTag);
                 undecided.put(lastTag, delivery);
                 line.gate.arrived(lastTag, delivery);
@@ -389,6 +390,8 @@ class AckGateModelTest {
                 action.accept(items.get(choice % items.size()));
             }
         }
+
+        private static final Received RECEIVED = stub(Received.class);
 
         private static <T> T stub(Class<T> type) {
             return mock(type, withSettings().defaultAnswer(RETURNS_DEEP_STUBS));

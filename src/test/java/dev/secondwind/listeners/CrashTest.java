@@ -7,7 +7,9 @@ import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.GetResponse;
 import dev.secondwind.rig.App;
 import dev.secondwind.rig.Client;
+import dev.secondwind.rig.Link;
 import dev.secondwind.rig.Unchecked;
+import dev.secondwind.support.Logs;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.HashSet;
@@ -19,6 +21,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry;
+import org.springframework.amqp.rabbit.listener.SimpleMessageListenerContainer;
 
 /** A consumer that dies with messages in hand. */
 class CrashTest extends ListenerTest {
@@ -88,16 +92,7 @@ class CrashTest extends ListenerTest {
         String limited = unique("limited");
         client.declare(limited, Map.of("x-delivery-limit", limit));
         Stream.of("a", "b", "c").forEach(text -> client.publish(limited, text));
-        for (int look = 0; look < looks; look++) {
-            client.awaitDepth(limited, 3);
-            Unchecked.run(() -> {
-                try (Channel channel = client.connection().createChannel()) {
-                    for (int i = 0; i < 3; i++) {
-                        channel.basicGet(limited, false);
-                    }
-                }
-            });
-        }
+        lookAt(limited, 3, looks);
         List<Boolean> redelivered = new CopyOnWriteArrayList<>();
 
         start(application().listener(limited, message -> {
@@ -108,5 +103,46 @@ class CrashTest extends ListenerTest {
         awaitCalls(3);
         assertThat(calls).containsExactlyInAnyOrder("a1", "b1", "c1");
         assertThat(redelivered).containsOnly(false);
+    }
+
+    @Test
+    void aConsumerStandsStillRatherThanUseUpTheDeliveriesOfAMessageThatItCannotCopy() {
+        String limited = unique("limited");
+        client.declare(limited, Map.of("x-delivery-limit", 20));
+        client.publish(limited, "a");
+        lookAt(limited, 1, 17);
+        String user = newUser(".*", "^$", ".*");
+        Link link = link();
+        Logs about = Logs.mentioning(limited);
+        start(application("spring.rabbitmq.username=" + user, "spring.rabbitmq.password=" + user)
+                .through(link)
+                .listener(limited, this::note));
+        about.await("Cannot store", "write permission");
+
+        // As the broker's consumer timeout would.
+        link.cut();
+
+        about.await("consuming stops until its copy is stored");
+        client.awaitDepth(limited, 1);
+        await().until(() -> context.getBean(RabbitListenerEndpointRegistry.class).getListenerContainers().stream()
+                .allMatch(container -> ((SimpleMessageListenerContainer) container).getActiveConsumerCount() == 1));
+        await().during(Duration.ofSeconds(2)).until(() -> client.consumers(limited) == 0 && client.depth(limited) == 1);
+        management.permit(vhost, user, ".*", ".*", ".*");
+        // The copy that went on, and the original's own.
+        awaitCalls(2);
+        assertThat(calls).containsOnly("a1");
+    }
+
+    private void lookAt(String name, int messages, int times) {
+        for (int look = 0; look < times; look++) {
+            client.awaitDepth(name, messages);
+            Unchecked.run(() -> {
+                try (Channel channel = client.connection().createChannel()) {
+                    for (int i = 0; i < messages; i++) {
+                        channel.basicGet(name, false);
+                    }
+                }
+            });
+        }
     }
 }
