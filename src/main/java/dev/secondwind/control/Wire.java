@@ -4,7 +4,7 @@ import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.ShutdownSignalException;
 import dev.secondwind.broker.Broker;
-import dev.secondwind.topology.Channels;
+import dev.secondwind.publish.Channels;
 import java.io.IOException;
 import java.util.LinkedHashSet;
 import java.util.List;

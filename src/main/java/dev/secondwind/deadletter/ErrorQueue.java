@@ -8,16 +8,17 @@ import com.rabbitmq.client.ShutdownSignalException;
 import dev.secondwind.DeadLetter;
 import dev.secondwind.DeadLetterHandler;
 import dev.secondwind.broker.Broker;
+import dev.secondwind.consume.AckGate;
 import dev.secondwind.envelope.AlertProgress;
 import dev.secondwind.envelope.DeadLetters;
 import dev.secondwind.envelope.Raw;
 import dev.secondwind.envelope.Traces;
 import dev.secondwind.log.StormLog;
+import dev.secondwind.publish.Channels;
 import dev.secondwind.publish.Destination;
 import dev.secondwind.publish.Parcel;
 import dev.secondwind.publish.Refusal;
 import dev.secondwind.publish.Threads;
-import dev.secondwind.topology.Channels;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -108,6 +109,7 @@ final class ErrorQueue {
         Reader current = reader;
         reader = null;
         if (current != null) {
+            current.gate.flush(true);
             RabbitUtils.closeChannel(current.getChannel());
         }
         RabbitUtils.closeConnection(connection);
@@ -118,6 +120,7 @@ final class ErrorQueue {
         private final Map<String, DeadLetterHandler> handlers;
         private final ScheduledExecutorService calls;
         private final @Nullable Long queueCreatedAt = broker.topology().createdAt(errorQueue.queue());
+        private final AckGate<Envelope> gate;
         private final AtomicInteger unsettled = new AtomicInteger();
         private volatile long lastHeard = System.nanoTime();
         volatile boolean paused;
@@ -126,6 +129,8 @@ final class ErrorQueue {
             super(channel);
             this.handlers = handlers;
             this.calls = calls;
+            this.gate = new AckGate<>(channel, false, broker.acks());
+            gate.prefetch(PREFETCH);
         }
 
         /**
@@ -149,6 +154,7 @@ final class ErrorQueue {
         public void handleDelivery(String consumerTag, Envelope envelope, BasicProperties properties, byte[] body) {
             lastHeard = System.nanoTime();
             unsettled.incrementAndGet();
+            gate.arrived(envelope.getDeliveryTag(), envelope);
             Threads.after(calls, Duration.ZERO, () -> {
                 if (!paused && getChannel().isOpen()) {
                     handle(envelope, new Raw(properties, body));
@@ -202,12 +208,8 @@ final class ErrorQueue {
         }
 
         private void ack(long tag) {
-            try {
-                getChannel().basicAck(tag, false);
-                unsettled.decrementAndGet();
-            } catch (IOException | ShutdownSignalException e) {
-                log.debug("The channel closed before an alert was acked, so it comes again", e);
-            }
+            gate.ack(tag, false);
+            unsettled.decrementAndGet();
         }
 
         private final class Requeued implements Parcel {
@@ -246,12 +248,8 @@ final class ErrorQueue {
         }
 
         private void requeue(long tag) {
-            try {
-                getChannel().basicReject(tag, true);
-                unsettled.decrementAndGet();
-            } catch (IOException | ShutdownSignalException e) {
-                log.debug("The channel closed, which requeues the alert too", e);
-            }
+            gate.reject(tag, true);
+            unsettled.decrementAndGet();
         }
     }
 }

@@ -62,7 +62,7 @@ public record Copier(Instance instance, String user, int frameBytes) {
     public Parked park(Received received, String reason, @Nullable Throwable failure, long now) {
         Raw bare = copy(received, faithfulHeaders(received));
         Map<String, Object> report = report(received, reason, failure, now);
-        Raw whole = adding(bare, report, Integer.MAX_VALUE);
+        Raw whole = adding(bare, report);
         if (whole.fits(frameBytes - RETRY_HEADROOM)) {
             return new Parked(whole, whole);
         }
@@ -81,16 +81,10 @@ public record Copier(Instance instance, String user, int frameBytes) {
             // The broker parked it, and its x-death was all that told its queue and where it first came from.
             Death death = requireNonNull(Death.in(received.owner(), Death.of(received.raw.headers())));
             boolean retried = received.owner().equals(Headers.text(headers.get(Headers.QUEUE)));
-            copy = adding(
-                    copy,
-                    Map.of(Headers.QUEUE, received.owner(), Headers.DLQ, received.home.deadLetterQueue()),
-                    Integer.MAX_VALUE);
+            copy = adding(copy, Map.of(Headers.QUEUE, received.owner(), Headers.DLQ, received.home.deadLetterQueue()));
             copy = retried
                     ? copy
-                    : adding(
-                            copy,
-                            Map.of(Headers.EXCHANGE, death.exchange(), Headers.ROUTING_KEY, death.routingKey()),
-                            Integer.MAX_VALUE);
+                    : adding(copy, Map.of(Headers.EXCHANGE, death.exchange(), Headers.ROUTING_KEY, death.routingKey()));
         }
         return copy.fits(frameBytes - PARKED_HEADROOM) ? copy : copy.packed();
     }
@@ -116,6 +110,13 @@ public record Copier(Instance instance, String user, int frameBytes) {
         return report;
     }
 
+    private static Raw adding(Raw message, Map<String, Object> additions) {
+        Map<String, Object> headers = new HashMap<>(message.headers());
+        headers.putAll(additions);
+        return message.withHeaders(headers);
+    }
+
+    /** Adds them in order, for as long as they fit. */
     private static Raw adding(Raw message, Map<String, Object> additions, int roomBytes) {
         Map<String, Object> headers = new HashMap<>(message.headers());
         int room = roomBytes;
@@ -173,12 +174,12 @@ public record Copier(Instance instance, String user, int frameBytes) {
 
     /** The copy without a {@code user_id}, for a connection that logs in under another name than its configured one. */
     public static Raw anonymous(Raw copy) {
-        Raw noted = adding(copy, Map.of(Headers.USER_ID, copy.properties().getUserId()), Integer.MAX_VALUE);
+        Raw noted = adding(copy, Map.of(Headers.USER_ID, copy.properties().getUserId()));
         return new Raw(noted.properties().builder().userId(null).build(), copy.body());
     }
 
     public static Raw delayedByPlugin(Raw copy, Duration delay) {
-        return adding(copy, Map.of(Headers.PLUGIN_DELAY, delay.toMillis()), Integer.MAX_VALUE);
+        return adding(copy, Map.of(Headers.PLUGIN_DELAY, delay.toMillis()));
     }
 
     /** A stored message as any user may publish it again. */

@@ -1,16 +1,26 @@
 package dev.secondwind.envelope;
 
 import dev.secondwind.policy.Causes;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
+import org.springframework.util.ConcurrentLruCache;
 
 /** Stack traces of a bounded size, in which a long message or a deep stack cannot crowd out the root cause. */
 public final class Traces {
 
     private static final int MESSAGE_CHARS = 1_000;
     private static final int TRACE_CHARS = 12_000;
+    private static final int MOST_FRAMES = 400;
     private static final int MOST_CAUSES = 8;
     private static final int MOST_SUPPRESSED = 3;
+
+    /** A storm has few distinct stacks, and turning one into text is most of what it costs to park a message. */
+    private static final ConcurrentLruCache<List<StackTraceElement>, List<String>> LINES = new ConcurrentLruCache<>(
+            32,
+            frames -> frames.stream()
+                    .map(frame -> "\n\tat " + Text.line(frame.toString(), 300))
+                    .toList());
 
     private Traces() {}
 
@@ -40,10 +50,11 @@ public final class Traces {
             int end = out.length() + (TRACE_CHARS - out.length()) / (chain.size() - i);
             out.append(i == 0 ? "" : "\nCaused by: ").append(headline(t));
             StackTraceElement[] frames = t.getStackTrace();
-            int own = frames.length - sharedFrames(frames, enclosing);
+            int own = Math.min(MOST_FRAMES, frames.length - sharedFrames(frames, enclosing));
+            List<String> lines = LINES.get(Arrays.asList(Arrays.copyOf(frames, own)));
             int shown = 0;
             while (shown < own && (shown == 0 || out.length() < end)) {
-                out.append("\n\tat ").append(Text.line(frames[shown++].toString(), 300));
+                out.append(lines.get(shown++));
             }
             if (shown < frames.length) {
                 out.append("\n\t... ").append(frames.length - shown).append(" more");

@@ -11,7 +11,7 @@ import com.rabbitmq.client.Delivery;
 import com.rabbitmq.client.Envelope;
 import com.rabbitmq.client.ShutdownSignalException;
 import dev.secondwind.policy.Durations;
-import dev.secondwind.topology.Channels;
+import dev.secondwind.publish.Channels;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.Arrays;

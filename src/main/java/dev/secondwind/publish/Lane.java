@@ -105,6 +105,15 @@ final class Lane {
     }
 
     private void pump() {
+        Link corked = read(() -> waiting.size() > 2 ? link : null);
+        if (corked == null) {
+            takeTurn();
+        } else {
+            corked.cork.around(this::takeTurn);
+        }
+    }
+
+    private void takeTurn() {
         for (int sent = 0; sent < TURN; sent++) {
             Link current;
             Raw content = null;

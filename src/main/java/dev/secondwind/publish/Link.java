@@ -2,6 +2,7 @@ package dev.secondwind.publish;
 
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.Return;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -14,11 +15,13 @@ import java.util.TreeMap;
 final class Link {
 
     final Channel channel;
+    final Cork cork;
     private final NavigableMap<Long, Try> unconfirmed = new TreeMap<>();
     private long lastProgress = System.nanoTime();
 
-    Link(Channel channel) {
+    Link(Channel channel) throws IOException {
         this.channel = channel;
+        this.cork = new Cork(channel.getConnection());
     }
 
     void sent(Try sending) {

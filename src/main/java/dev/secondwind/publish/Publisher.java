@@ -102,8 +102,7 @@ public final class Publisher implements AutoCloseable {
             open.addShutdownListener(signal -> blockedBy = null);
             physical = open;
         }
-        Channel channel =
-                open.openChannel().orElseThrow(() -> new IOException("the connection has reached channel_max"));
+        Channel channel = Channels.open(open);
         channels.add(channel);
         channel.addShutdownListener(signal -> channels.remove(channel));
         channel.confirmSelect();

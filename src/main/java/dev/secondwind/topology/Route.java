@@ -79,9 +79,9 @@ public final class Route {
         return delay.isZero() ? Destination.queue(queue) : strategy.destination(delay);
     }
 
-    /** The copy as {@link #waitFor} needs it. */
+    /** The copy as {@link #waitFor} needs it, for a delay above zero. */
     public Raw stamp(Raw copy, Duration delay) {
-        return delay.isZero() ? copy : strategy.stamp(copy, delay);
+        return strategy.stamp(copy, delay);
     }
 
     /** The longest hop that does not pass the due time, or else the shortest. */

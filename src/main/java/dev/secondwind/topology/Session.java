@@ -2,6 +2,7 @@ package dev.secondwind.topology;
 
 import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Channel;
+import dev.secondwind.publish.Channels;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 

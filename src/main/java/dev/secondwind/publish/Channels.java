@@ -1,4 +1,4 @@
-package dev.secondwind.topology;
+package dev.secondwind.publish;
 
 import com.rabbitmq.client.AMQP;
 import com.rabbitmq.client.Channel;
