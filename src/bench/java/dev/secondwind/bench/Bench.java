@@ -10,6 +10,7 @@ public final class Bench {
     /** The first is the default. */
     static final List<Suite> SUITES = List.of(
             new FailuresSuite(),
+            new MatrixSuite(),
             new ListenersSuite(),
             new PoisonSuite(),
             new CycleSuite(),

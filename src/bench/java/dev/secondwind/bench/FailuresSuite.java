@@ -60,6 +60,12 @@ final class FailuresSuite implements Suite {
     public void run(Rabbit rabbit, String vhost, Options options) throws Exception {
         System.out.println(options.settings());
         System.out.println("The peers' log line for each failure is off. The starter's logging is on.");
+        CpuUse cpu = new CpuUse(options.rounds());
+        print(measure(rabbit, vhost, options, cpu));
+        cpu.print();
+    }
+
+    static Results measure(Rabbit rabbit, String vhost, Options options, CpuUse cpu) throws Exception {
         Race race = new Race(options);
         List<Worker> workers = new ArrayList<>();
         try (Client client = new Client(rabbit.amqpPort(), vhost);
@@ -75,14 +81,17 @@ final class FailuresSuite implements Suite {
                     Lane lane = new Lane(port, vhost, client, options, peer.name(), new Meter());
                     Worker worker = peer.worker().apply(lane);
                     workers.add(worker);
-                    loads.forEach(load ->
-                            race.enter(load.name(), peer.name(), messages -> lane.drain(worker, load, messages)));
+                    loads.forEach(load -> race.enter(
+                            load.name(),
+                            peer.name(),
+                            messages -> lane.drain(
+                                    cpu.watching(worker, load.name() + ", " + peer.name()), load, messages)));
                 }
             }
             if (workers.isEmpty()) {
                 throw new IllegalArgumentException("None of the chosen --peers runs any of the chosen --loads.");
             }
-            print(race.run());
+            return race.run();
         } finally {
             workers.forEach(Worker::close);
         }

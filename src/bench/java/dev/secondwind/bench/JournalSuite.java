@@ -49,10 +49,8 @@ final class JournalSuite implements Suite {
                         context.getBeansOfType(StreamJournal.class).values());
                 Worker worker = new BootWorker(BootWorker.app(lane, options.consumers())
                         .beans(new BootWorker.Listener(lane.meter()), capture)
-                        .properties(
-                                "secondwind.enabled=true",
-                                "secondwind.defaults.delays=" + Lane.DELAY,
-                                "secondwind.journal.enabled=" + !peer.equals(OFF)));
+                        .properties(lane.starterProperties())
+                        .properties("secondwind.journal.enabled=" + !peer.equals(OFF)));
                 workers.add(worker);
                 LOADS.stream()
                         .filter(load -> options.includes(load.name(), peer))

@@ -6,18 +6,26 @@ import dev.secondwind.rig.Waiting;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** One peer's queue and delay queue, and the timed and verified draining of the first into the second. */
 record Lane(int port, String vhost, Client client, Options options, String queue, Meter meter) {
 
     /** Long enough that no retry returns during a measurement. */
-    static final String DELAY = "1h";
+    private static final String DELAY = "1h";
 
     private static final BasicProperties PROPERTIES =
             Client.persistent().contentType("application/octet-stream").build();
 
     String delayQueue() {
-        return queue + ".retry." + DELAY;
+        return queue + (options.parking() ? ".dlq" : ".retry." + DELAY);
+    }
+
+    /** Switches the starter on, so that it sends failures to {@link #delayQueue}. */
+    String[] starterProperties() {
+        return new String[] {
+            "secondwind.enabled=true", "secondwind.defaults.delays=" + (options.parking() ? "none" : DELAY)
+        };
     }
 
     void declareQueue(Map<String, ?> arguments) {
@@ -27,7 +35,17 @@ record Lane(int port, String vhost, Client client, Options options, String queue
     }
 
     /** As safe a delay queue as the starter declares for itself. */
+    /** Only the starter sends alerts through it. Its clock runs until it has taken them all. */
+    private String errorQueue() {
+        return queue + ".retry.error";
+    }
+
     void declareDelayQueue() {
+        if (options.parking()) {
+            Stream.of(delayQueue(), errorQueue())
+                    .forEach(name -> client.declare(name, Map.of("x-delivery-limit", Integer.MAX_VALUE)));
+            return;
+        }
         client.declare(
                 delayQueue(),
                 Map.of(
@@ -59,7 +77,8 @@ record Lane(int port, String vhost, Client client, Options options, String queue
         meter.awaitSettled();
         Waiting.await(failures + " copies in " + delayQueue())
                 .pollInterval(Duration.ofMillis(2))
-                .until(() -> client.depth(delayQueue()) >= failures);
+                .until(() -> client.depth(delayQueue()) >= failures
+                        && (!options.parking() || client.depth(errorQueue()) == 0));
         Duration time = Duration.ofNanos(System.nanoTime() - meter.firstDeliveryNanos());
 
         worker.stop();

@@ -121,7 +121,7 @@ final class ListenerPeers {
         App app = BootWorker.app(lane, lane.options().consumers());
         if (starter) {
             lane.declareQueue(Map.of());
-            return app.properties("secondwind.enabled=true", "secondwind.defaults.delays=" + Lane.DELAY);
+            return app.properties(lane.starterProperties());
         }
         Peers.declareBoth(lane, Map.of());
         return app.classes(Confirmed.class)

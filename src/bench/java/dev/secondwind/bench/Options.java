@@ -4,11 +4,14 @@ import dev.secondwind.rig.Flags;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** The command line. Empty lists of peers and loads mean all of them. */
 record Options(
@@ -24,6 +27,7 @@ record Options(
         int latencyMillis,
         String queueType,
         String container,
+        boolean parking,
         List<String> peers,
         List<String> loads,
         Optional<Path> jfr) {
@@ -33,7 +37,7 @@ record Options(
                 Usage: bin/bench [SUITE...] [--OPTION=VALUE...]
 
                   --rounds=5            measured rounds
-                  --warm-ups=2          rounds before those, not counted
+                  --warm-ups=3          rounds before those, not counted
                   --seconds=1           each peer gets about this much work a round, going by its last round
                   --messages=N          or else exactly this many messages a round
                   --body-size=1024      bytes
@@ -42,6 +46,7 @@ record Options(
                   --latency=0           ms added to each round trip of the peers, in the failures suite
                   --queue-type=quorum   or classic. Delay queues are always quorum
                   --container=simple    or direct
+                  --failures=retry     or park: no retries, so that each failure is a dead letter
                   --peers=A,B           only these peers
                   --loads=A,B           only these loads
                   --jfr=FILE            a flight recording of the measured rounds
@@ -78,7 +83,7 @@ record Options(
                 arguments,
                 suites,
                 given.number("--rounds", 1, 1_000).orElse(5),
-                given.number("--warm-ups", 1, 1_000).orElse(2),
+                given.number("--warm-ups", 1, 1_000).orElse(3),
                 seconds.orElse(1),
                 messages,
                 given.number("--body-size", 1, 16 * 1024 * 1024).orElse(1024),
@@ -87,11 +92,19 @@ record Options(
                 given.number("--latency", 0, 1_000).orElse(0),
                 given.choice("--queue-type", List.of("quorum", "classic")),
                 given.choice("--container", List.of("simple", "direct")),
+                given.choice("--failures", List.of("retry", "park")).equals("park"),
                 given.subset("--peers", offered(suites, Suite::peers)),
                 given.subset("--loads", offered(suites, Suite::loads)),
                 given.text("--jfr").map(Options::recordingFile));
         given.requireAllUsed();
         return options;
+    }
+
+    /** These options, with some of them replaced. */
+    Options with(List<String> changes) {
+        Map<String, String> byName = new LinkedHashMap<>();
+        Stream.concat(arguments.stream(), changes.stream()).forEach(each -> byName.put(each.split("=", 2)[0], each));
+        return parse(List.copyOf(byName.values()));
     }
 
     boolean includes(String load, String peer) {

@@ -59,8 +59,7 @@ final class Peers {
 
     static Worker starter(Lane lane) {
         lane.declareQueue(Map.of());
-        return new BootWorker(listening(lane, lane.options().consumers())
-                .properties("secondwind.enabled=true", "secondwind.defaults.delays=" + Lane.DELAY));
+        return new BootWorker(listening(lane, lane.options().consumers()).properties(lane.starterProperties()));
     }
 
     /** The same application without the starter. It would requeue a failed message for ever. */

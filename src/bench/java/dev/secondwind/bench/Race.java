@@ -14,7 +14,7 @@ final class Race {
     }
 
     static final int FIRST_ROUND_MESSAGES = 3_000;
-    private static final long MOST_BYTES_A_ROUND = 2L << 30;
+    private static final long MOST_BYTES_A_ROUND = 512L << 20;
 
     private final Options options;
     private final List<Entrant> entrants = new ArrayList<>();
@@ -24,7 +24,9 @@ final class Race {
     }
 
     void enter(String load, String peer, Trial trial) {
-        enter(load, peer, FIRST_ROUND_MESSAGES, trial);
+        // Small enough for the slowest peer, whatever the settings.
+        boolean slow = options.latencyMillis() > 0 || options.bodySize() > 100_000;
+        enter(load, peer, slow ? 100 : FIRST_ROUND_MESSAGES, trial);
     }
 
     void enter(String load, String peer, int firstRoundMessages, Trial trial) {

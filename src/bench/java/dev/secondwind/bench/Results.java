@@ -5,6 +5,7 @@ import java.util.DoubleSummaryStatistics;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.DoubleStream;
 import java.util.stream.Stream;
 
 /** Prints a race as Markdown tables, and judges its targets. */
@@ -49,12 +50,20 @@ record Results(List<Sample> samples) {
                 ratio(load, peer) >= factor ? "met" : "MISSED", ratio(load, peer), peer, factor));
     }
 
-    private double ratio(String load, String peer) {
+    double ratio(String load, String peer) {
         return median(load, STARTER, Sample::rate) / median(load, peer, Sample::rate);
     }
 
+    double rate(String load, String peer) {
+        return median(load, peer, Sample::rate);
+    }
+
     private double median(String load, String peer, ToDoubleFunction<Sample> figure) {
-        double[] sorted = of(load, peer).mapToDouble(figure).sorted().toArray();
+        return median(of(load, peer).mapToDouble(figure));
+    }
+
+    static double median(DoubleStream figures) {
+        double[] sorted = figures.sorted().toArray();
         return (sorted[(sorted.length - 1) / 2] + sorted[sorted.length / 2]) / 2;
     }
 

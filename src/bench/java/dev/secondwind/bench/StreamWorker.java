@@ -30,8 +30,7 @@ final class StreamWorker implements Worker {
 
     static Worker starter(Lane lane) {
         lane.declareQueue(Map.of());
-        return new StreamWorker(
-                app(lane).properties("secondwind.enabled=true", "secondwind.defaults.delays=" + Lane.DELAY));
+        return new StreamWorker(app(lane).properties(lane.starterProperties()));
     }
 
     /** The binder's republish-to-dlq with confirms. With its default three attempts, it blocks for 3 s on each failure. */
