@@ -95,15 +95,26 @@ public final class Console {
 
     private static Map<String, Object> properties(String[] arguments) {
         Map<String, Object> properties = new HashMap<>(Map.of(
-                "spring.application.name", "console",
-                "spring.config.name", "none",
-                "spring.main.banner-mode", "off",
-                "spring.main.log-startup-info", "false",
-                "server.address", "127.0.0.1",
-                "server.port", "8089",
-                "secondwind.dead-letters.hosts", "127.0.0.1,localhost",
-                "management.endpoints.web.exposure.include", "secondwind,deadletters,messages",
-                "management.endpoints.access.default", "read-only"));
+                "spring.application.name",
+                "console",
+                "spring.config.name",
+                "none",
+                "spring.main.banner-mode",
+                "off",
+                "spring.main.log-startup-info",
+                "false",
+                "server.address",
+                "127.0.0.1",
+                "server.port",
+                "8089",
+                "server.forward-headers-strategy",
+                "none",
+                "secondwind.dead-letters.hosts",
+                "127.0.0.1,localhost",
+                "management.endpoints.web.exposure.include",
+                "secondwind,deadletters,messages",
+                "management.endpoints.access.default",
+                "read-only"));
         String uri = requireNonNullElse(System.getenv("RABBITMQ_URI"), "amqp://localhost");
         List<String> queues = new ArrayList<>();
         for (String argument : arguments) {
