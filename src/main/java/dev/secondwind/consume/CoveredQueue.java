@@ -113,15 +113,20 @@ public final class CoveredQueue {
 
     /** The delivery count at which a message is replaced by a copy, which starts from 0: three quarters of the limit. */
     long refreshAt() {
-        long limit = arguments.get(Arguments.DELIVERY_LIMIT) instanceof Number own && own.intValue() >= 0
-                ? Math.min(own.intValue(), BROKERS_DELIVERY_LIMIT)
-                : BROKERS_DELIVERY_LIMIT;
-        return Math.max(1, limit * 3 / 4);
+        return Math.max(1, Math.min(deliveryLimit(), BROKERS_DELIVERY_LIMIT) * 3 / 4);
     }
 
     /** Whether the message is near the delivery limit, with no dead-letter exchange to catch it there. */
     boolean endangers(Received received) {
-        return received.earlierDeliveries() >= refreshAt() && !arguments.containsKey(Arguments.DLX);
+        return received.earlierDeliveries() >= refreshAt()
+                && deliveryLimit() < Arguments.AS_GOOD_AS_NO_LIMIT
+                && !arguments.containsKey(Arguments.DLX);
+    }
+
+    private long deliveryLimit() {
+        return arguments.get(Arguments.DELIVERY_LIMIT) instanceof Number own
+                ? own.longValue() < 0 ? Long.MAX_VALUE : own.longValue()
+                : BROKERS_DELIVERY_LIMIT;
     }
 
     /** The broker applies a new message's own {@code expiration}; a retry's is ours to apply. */

@@ -65,7 +65,7 @@ final class FailureLog {
         storm.log(
                 "messages on '" + queue + "' that are close to its delivery limit",
                 () ->
-                        "The broker would soon delete %s for its many deliveries, so consuming stops until its copy is stored"
+                        "The broker would soon delete %s for its many deliveries, so consuming stops until its copy is stored. Mend what refuses the copy, or remove the message and restart"
                                 .formatted(describe(delivery)),
                 () -> "");
     }

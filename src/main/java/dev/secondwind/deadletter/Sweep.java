@@ -3,10 +3,12 @@ package dev.secondwind.deadletter;
 import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.GetResponse;
 import dev.secondwind.broker.Broker;
+import dev.secondwind.control.LimitTrial;
 import dev.secondwind.control.Shipment;
 import dev.secondwind.control.Wire;
 import dev.secondwind.envelope.Age;
 import dev.secondwind.envelope.Raw;
+import dev.secondwind.envelope.Stored;
 import dev.secondwind.policy.Durations;
 import dev.secondwind.publish.Destination;
 import dev.secondwind.topology.Arguments;
@@ -15,7 +17,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -32,12 +33,14 @@ final class Sweep {
 
     private final Broker broker;
     private final String dlq;
+    private final LimitTrial trial;
     private volatile @Nullable Duration retention;
     private Instant next = Instant.EPOCH;
 
     Sweep(Broker broker, String dlq, @Nullable Duration retention) {
         this.broker = broker;
         this.dlq = dlq;
+        this.trial = new LimitTrial(broker);
         this.retention = retention;
     }
 
@@ -55,7 +58,7 @@ final class Sweep {
             return;
         }
         try (Wire wire = new Wire(broker)) {
-            next = Collections.min(List.of(sweep(wire.open(), keep, now), now.plus(LONGEST_REST)));
+            next = Collections.min(List.of(sweep(wire, keep, now), now.plus(LONGEST_REST)));
         } catch (IOException | RuntimeException e) {
             log.debug("Could not apply the retention of " + dlq, e);
             next = now.plus(AFTER_FAILURE);
@@ -63,7 +66,8 @@ final class Sweep {
     }
 
     /** Returns when the next one is due. Closing the channel puts back the head that was not. */
-    private Instant sweep(Channel channel, Duration keep, Instant now) throws IOException {
+    private Instant sweep(Wire wire, Duration keep, Instant now) throws IOException {
+        Channel channel = wire.open();
         int deleted = 0;
         try {
             for (int looked = 0; looked < MOST_PER_TURN; looked++) {
@@ -78,7 +82,7 @@ final class Sweep {
                     deleted++;
                 } else if (parked == null
                         || parked.isAfter(now.plus(LONGEST_REST))
-                        || (Age.isWornByLooking(letter) && !survivesLooking())) {
+                        || (Age.isWornByLooking(letter) && !survivesLooking(wire, new Stored(letter).looks()))) {
                     moveToBack(Age.dated(letter, parked == null || parked.isAfter(now) ? now : parked));
                 } else {
                     return parked.plus(keep);
@@ -94,12 +98,12 @@ final class Sweep {
         }
     }
 
-    private boolean survivesLooking() throws IOException {
-        Queue declared = broker.topology()
-                .describe(dlq, Map.of(Arguments.TYPE, "quorum", Arguments.DELIVERY_LIMIT, Integer.MAX_VALUE));
+    private boolean survivesLooking(Wire wire, long looked) throws IOException {
+        Queue declared = broker.topology().describe(dlq, Arguments.keeping());
         return declared != null
                 && declared.getArguments().get(Arguments.DELIVERY_LIMIT) instanceof Number limit
-                && limit.longValue() >= Integer.MAX_VALUE;
+                && limit.longValue() >= Arguments.AS_GOOD_AS_NO_LIMIT
+                && trial.survives(wire, dlq, looked);
     }
 
     private void moveToBack(Raw letter) {

@@ -203,6 +203,8 @@ final class Job {
                 run.stopIfCancelled();
                 if (!finished) {
                     Turn.letOthersIn();
+                    // Each pass is one more look at all that is left.
+                    desk.readable(target, waiting);
                 }
             }
         }

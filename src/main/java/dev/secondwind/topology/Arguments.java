@@ -17,13 +17,16 @@ public final class Arguments {
     /** Where a group's queue sends what the broker itself dead-letters. */
     public static final String OUR_DLX = "secondwind.dlx";
 
+    /** A delivery limit that no amount of looking or crashing reaches. */
+    public static final long AS_GOOD_AS_NO_LIMIT = 1_000_000;
+
     /** What makes a queue a delay queue, and so must match where one exists. */
     static final Set<String> OF_A_DELAY = Set.of(TTL, DLX, DLK);
 
     private Arguments() {}
 
     /** Looking at a message counts as a delivery, and "unlimited" (-1) destroys messages on 3.10. */
-    static Map<String, Object> keeping() {
+    public static Map<String, Object> keeping() {
         return Map.of(TYPE, "quorum", DELIVERY_LIMIT, Integer.MAX_VALUE);
     }
 

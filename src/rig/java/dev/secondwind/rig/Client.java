@@ -11,6 +11,7 @@ import com.rabbitmq.client.ConnectionFactory;
 import com.rabbitmq.client.GetResponse;
 import com.rabbitmq.client.ShutdownSignalException;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -88,6 +89,21 @@ public final class Client implements AutoCloseable {
         Map<String, Object> all = new HashMap<>(arguments);
         all.putIfAbsent("x-queue-type", "quorum");
         call(channel -> channel.queueDeclare(queue, true, false, false, all));
+    }
+
+    /** Takes all of a queue's messages and gives them back, so many times. A quorum queue counts each as a delivery. */
+    public void lookAt(String queue, int messages, int times) {
+        for (int look = 0; look < times; look++) {
+            call(channel -> {
+                for (int i = 0; i < messages; i++) {
+                    Waiting.await("a message in " + queue)
+                            .pollInterval(Duration.ofMillis(1))
+                            .until(() -> channel.basicGet(queue, false) != null);
+                }
+                return true;
+            });
+        }
+        awaitDepth(queue, messages);
     }
 
     public void declareExchange(String exchange, String type) {

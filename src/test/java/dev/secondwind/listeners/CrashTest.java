@@ -3,12 +3,10 @@ package dev.secondwind.listeners;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.GetResponse;
 import dev.secondwind.rig.App;
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Link;
-import dev.secondwind.rig.Unchecked;
 import dev.secondwind.support.Logs;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -92,7 +90,7 @@ class CrashTest extends ListenerTest {
         String limited = unique("limited");
         client.declare(limited, Map.of("x-delivery-limit", limit));
         Stream.of("a", "b", "c").forEach(text -> client.publish(limited, text));
-        lookAt(limited, 3, looks);
+        client.lookAt(limited, 3, looks);
         List<Boolean> redelivered = new CopyOnWriteArrayList<>();
 
         start(application().listener(limited, message -> {
@@ -110,7 +108,7 @@ class CrashTest extends ListenerTest {
         String limited = unique("limited");
         client.declare(limited, Map.of("x-delivery-limit", 20));
         client.publish(limited, "a");
-        lookAt(limited, 1, 17);
+        client.lookAt(limited, 1, 17);
         String user = newUser(".*", "^$", ".*");
         Link link = link();
         Logs about = Logs.mentioning(limited);
@@ -131,18 +129,5 @@ class CrashTest extends ListenerTest {
         // The copy that went on, and the original's own.
         awaitCalls(2);
         assertThat(calls).containsOnly("a1");
-    }
-
-    private void lookAt(String name, int messages, int times) {
-        for (int look = 0; look < times; look++) {
-            client.awaitDepth(name, messages);
-            Unchecked.run(() -> {
-                try (Channel channel = client.connection().createChannel()) {
-                    for (int i = 0; i < messages; i++) {
-                        channel.basicGet(name, false);
-                    }
-                }
-            });
-        }
     }
 }

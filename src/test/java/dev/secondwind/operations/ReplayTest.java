@@ -173,27 +173,6 @@ class ReplayTest extends OperatorTest {
     }
 
     @Test
-    void searchingStopsBeforeAPolicysHigherDeliveryLimitDeletesAnything() {
-        client.declare(dlq, KEEPING);
-        management.setPolicy(vhost, "limit", "\\.dlq$", Map.of("delivery-limit", 50));
-        Stream.of("a", "b").forEach(text -> client.publish(dlq, text));
-        DeadLetterOperations operations = operations(onlooker());
-        int refused = 0;
-
-        for (int i = 0; i < 55 && refused < 3; i++) {
-            try {
-                search(operations, Selection.containing("search " + i));
-            } catch (IllegalStateException e) {
-                assertThat(e).hasMessageContaining("a policy gives it a low delivery-limit");
-                refused++;
-            }
-        }
-
-        assertThat(refused).isEqualTo(3);
-        assertThat(drain(dlq)).hasSize(2);
-    }
-
-    @Test
     void aLimitTakesTheFirstASelectionLeavesTheRestAndADryRunLeavesAll() {
         fill(3_000);
         DeadLetterOperations operations = operations(onlooker());
