@@ -9,13 +9,13 @@ import dev.secondwind.consume.CoveredQueue;
 import dev.secondwind.envelope.Text;
 import dev.secondwind.topology.Route;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -65,10 +65,13 @@ public final class Targets implements ConsumerObserver {
         Map<Key, String> deadLetters = new HashMap<>();
         routes.forEach((key, route) -> deadLetters.put(key, route.deadLetters().queue()));
         settings.queues().forEach((queue, dlq) -> deadLetters.putIfAbsent(new Key(brokers.apply(null), queue), dlq));
-        return deadLetters.entrySet().stream()
-                .map(entry -> target(entry.getKey(), entry.getValue(), routes.get(entry.getKey()), deadLetters))
-                .sorted(Comparator.comparing(Target::name))
-                .toList();
+        // Two connection factories can lead to one queue, which then has one name.
+        Map<String, Target> byName = new TreeMap<>();
+        deadLetters.forEach((key, dlq) -> {
+            Target target = target(key, dlq, routes.get(key), deadLetters);
+            byName.putIfAbsent(target.name(), target);
+        });
+        return List.copyOf(byName.values());
     }
 
     private static NoSuchElementException unknown(String name, List<Target> all) {

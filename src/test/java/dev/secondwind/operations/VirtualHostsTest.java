@@ -31,13 +31,8 @@ class VirtualHostsTest extends OperatorTest {
 
     private ConfigurableApplicationContext startWithADeadLetterOnEach(App app) {
         otherClient.declare(queue);
-        CachingConnectionFactory connections = new CachingConnectionFactory(Rabbit.HOST, rabbit.amqpPort());
-        connections.setVirtualHost(otherHost);
-        closeAfter(connections::destroy);
-        SimpleMessageListenerContainer container = new SimpleMessageListenerContainer(connections);
-        container.setQueueNames(queue);
-        container.setMessageListener(otherListener::on);
-        ConfigurableApplicationContext context = app.beans(container).start();
+        ConfigurableApplicationContext context =
+                app.beans(containerOn(otherHost)).start();
         client.publish(queue, "here");
         otherClient.publish(queue, "there");
         client.awaitDepth(dlq, 1);
@@ -94,5 +89,26 @@ class VirtualHostsTest extends OperatorTest {
                 http.get(there + "/jobs").json().at("/jobs/0/state").asString().equals("DONE"));
         assertThat(http.get(here + "/jobs").json().path("jobs")).isEmpty();
         assertThat(List.of(client.depth(dlq), otherClient.depth(dlq))).containsExactly(1, 0);
+    }
+
+    @Test
+    void oneQueueBehindTwoConnectionFactoriesIsListedOnce() {
+        DeadLetterOperations operations = operations(consumer().beans(containerOn(vhost)));
+        await().until(() -> client.consumers(queue) == 2);
+
+        assertEnded(run(operations, REPLAY_ALL), State.DONE, 0);
+
+        assertThat(operations.queues()).extracting(QueueSummary::queue).containsExactly(queue);
+        assertThat(operations.jobs()).hasSize(1);
+    }
+
+    private SimpleMessageListenerContainer containerOn(String virtualHost) {
+        CachingConnectionFactory connections = new CachingConnectionFactory(Rabbit.HOST, rabbit.amqpPort());
+        connections.setVirtualHost(virtualHost);
+        closeAfter(connections::destroy);
+        SimpleMessageListenerContainer container = new SimpleMessageListenerContainer(connections);
+        container.setQueueNames(queue);
+        container.setMessageListener(otherListener::on);
+        return container;
     }
 }
