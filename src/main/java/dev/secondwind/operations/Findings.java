@@ -121,7 +121,11 @@ final class Findings {
             if (rows.size() == size) {
                 break;
             }
-            rows.add(views.row(entry.getValue().message(), entry.getValue().copies(), waiting));
+            rows.add(views.row(
+                    entry.getValue().message(),
+                    entry.getKey().ref(),
+                    entry.getValue().copies(),
+                    waiting));
             last = entry.getKey();
         }
         boolean more = beyond != null || window.higherKey(last) != null;

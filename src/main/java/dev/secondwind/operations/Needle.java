@@ -18,10 +18,14 @@ final class Needle {
 
     boolean isIn(String other) {
         int length = text.length();
+        int first = slot(text.charAt(0));
         int last = slot(text.charAt(length - 1));
         for (int end = length - 1; end < other.length(); ) {
             int slot = slot(other.charAt(end));
-            if (slot == last && other.regionMatches(true, end - length + 1, text, 0, length)) {
+            int start = end - length + 1;
+            if (slot == last
+                    && slot(other.charAt(start)) == first
+                    && other.regionMatches(true, start, text, 0, length)) {
                 return true;
             }
             end += skips[slot];

@@ -204,8 +204,9 @@ public final class Operations implements DeadLetterOperations, SmartLifecycle {
         write(
                 target,
                 selection,
-                letter ->
-                        out.write(Csv.line(tools.views().row(letter, 1, false)).getBytes(UTF_8)));
+                letter -> out.write(
+                        Csv.line(tools.views().row(letter, tools.views().ref(letter), 1, false))
+                                .getBytes(UTF_8)));
     }
 
     @Override

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.IntPredicate;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -41,6 +42,7 @@ final class Secrets {
             "cvv",
             "cvc");
     private static final int LONGEST_NAME = 100;
+    private static final int MOST_NAMES = 1_000;
 
     /** A secret value's place in a text, with its quotes or brackets. */
     private record Span(String name, int start, int end, String masked) {}
@@ -105,9 +107,13 @@ final class Secrets {
 
     private List<Span> spans(String text) {
         List<Span> spans = new ArrayList<>();
+        // A long text repeats a few names, and judging one is most of the work.
+        Map<String, Boolean> judged = new HashMap<>();
+        Predicate<String> secret =
+                name -> judged.size() < MOST_NAMES ? judged.computeIfAbsent(name, this::isSecret) : isSecret(name);
         for (int at = 0; at < text.length(); at++) {
             char c = text.charAt(at);
-            Span span = c == ':' || c == '=' || c == '>' ? spanAfter(text, at) : null;
+            Span span = c == ':' || c == '=' || c == '>' ? spanAfter(text, at, secret) : null;
             if (span != null) {
                 spans.add(span);
                 at = span.end() - 1;
@@ -116,7 +122,7 @@ final class Secrets {
         return spans;
     }
 
-    private @Nullable Span spanAfter(String text, int separator) {
+    private static @Nullable Span spanAfter(String text, int separator, Predicate<String> secret) {
         // Each line of a stack trace has one.
         if (text.startsWith(".java:", separator - 5)) {
             return null;
@@ -137,7 +143,7 @@ final class Secrets {
         boolean element = text.charAt(separator) == '>';
         // "InvalidTokenException: expired" names no token.
         if (name.endsWith("Exception")
-                || !isSecret(name)
+                || !secret.test(name)
                 || (element && (nameStart == 0 || "<:".indexOf(text.charAt(nameStart - 1)) < 0))) {
             return null;
         }

@@ -36,11 +36,11 @@ record Views(Secrets secrets) {
         return waiting ? message.due() : message.parkedAt();
     }
 
-    Row row(Stored message, int copies, boolean waiting) {
+    Row row(Stored message, long ref, int copies, boolean waiting) {
         byte[] body = Bodies.plain(message.raw());
         String start = new String(body, 0, Math.min(body.length, 4 * PREVIEW_CHARS), UTF_8);
         return new Row(
-                hex(ref(message)),
+                hex(ref),
                 message.id(),
                 copies,
                 time(message, waiting),
@@ -95,7 +95,7 @@ record Views(Secrets secrets) {
         boolean json =
                 shown.stripLeading().startsWith("{") || shown.stripLeading().startsWith("[");
         return new Detail(
-                row(message, copies, waiting),
+                row(message, ref(message), copies, waiting),
                 waiting,
                 properties(raw),
                 headers,
