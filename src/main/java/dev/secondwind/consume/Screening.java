@@ -57,6 +57,11 @@ final class Screening {
                             delivery, Reason.EXPIRED, new AmqpException("The message was too old when its turn came"))
                     .finish();
         } else {
+            if (deliveries > 0 && !line.transacted) {
+                // If this is the one that kills the process, acks that still gather would put innocent ones ahead of
+                // it.
+                line.gate.flush(true);
+            }
             return true;
         }
         if (line.gate.hold(delivery.tag)) {

@@ -3,24 +3,30 @@ package dev.secondwind.listeners;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.rabbitmq.client.Channel;
 import com.rabbitmq.client.GetResponse;
+import com.rabbitmq.client.NoOpMetricsCollector;
 import dev.secondwind.rig.App;
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Link;
 import dev.secondwind.support.Logs;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry;
 import org.springframework.amqp.rabbit.listener.SimpleMessageListenerContainer;
+import org.springframework.boot.rabbitmq.autoconfigure.ConnectionFactoryCustomizer;
+import org.springframework.boot.rabbitmq.autoconfigure.metrics.RabbitMetricsAutoConfiguration;
 
 /** A consumer that dies with messages in hand. */
 class CrashTest extends ListenerTest {
@@ -82,6 +88,31 @@ class CrashTest extends ListenerTest {
         Set<String> seen = new HashSet<>();
         await().until(() -> seen.add(Client.text(client.take(handled))) && seen.size() == 2);
         assertThat(seen).containsExactlyInAnyOrder("before", "after");
+    }
+
+    @Test
+    void whatCameBeforeARedeliveryIsAckedBeforeItsListenerIsCalled() {
+        int messages = 100;
+        publish(Collections.nCopies(messages, "m").toArray(String[]::new));
+        client.lookAt(queue, messages, 1);
+        AtomicLong acked = new AtomicLong();
+        ConnectionFactoryCustomizer watching = factory -> factory.setMetricsCollector(new NoOpMetricsCollector() {
+            @Override
+            public void basicAck(Channel channel, long tag, boolean multiple) {
+                acked.set(tag);
+            }
+        });
+        List<Long> unackedAhead = new CopyOnWriteArrayList<>();
+
+        start(application("spring.autoconfigure.exclude=" + RabbitMetricsAutoConfiguration.class.getName())
+                .beans(watching)
+                .listener(
+                        queue,
+                        message ->
+                                unackedAhead.add(message.getMessageProperties().getDeliveryTag() - 1 - acked.get())));
+
+        await().until(() -> unackedAhead.size() == messages);
+        assertThat(unackedAhead).containsOnly(0L);
     }
 
     @ParameterizedTest
