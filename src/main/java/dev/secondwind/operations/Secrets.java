@@ -41,6 +41,7 @@ final class Secrets {
             "creditcard",
             "cvv",
             "cvc");
+    private static final String SEPARATORS = ":=>";
     private static final int LONGEST_NAME = 100;
     private static final int MOST_NAMES = 1_000;
 
@@ -111,15 +112,32 @@ final class Secrets {
         Map<String, Boolean> judged = new HashMap<>();
         Predicate<String> secret =
                 name -> judged.size() < MOST_NAMES ? judged.computeIfAbsent(name, this::isSecret) : isSecret(name);
-        for (int at = 0; at < text.length(); at++) {
-            char c = text.charAt(at);
-            Span span = c == ':' || c == '=' || c == '>' ? spanAfter(text, at, secret) : null;
+        int[] ahead = {-1, -1, -1};
+        for (int at = nextSeparator(text, 0, ahead); at < text.length(); ) {
+            Span span = spanAfter(text, at, secret);
             if (span != null) {
                 spans.add(span);
-                at = span.end() - 1;
             }
+            at = nextSeparator(text, span == null ? at + 1 : span.end(), ahead);
         }
         return spans;
+    }
+
+    /**
+     * The JVM finds one character much faster than a loop can test for three.
+     *
+     * @param ahead where each separator was last found, so that no stretch is searched twice
+     */
+    private static int nextSeparator(String text, int from, int[] ahead) {
+        int nearest = text.length();
+        for (int i = 0; i < SEPARATORS.length(); i++) {
+            if (ahead[i] < from) {
+                int found = text.indexOf(SEPARATORS.charAt(i), from);
+                ahead[i] = found < 0 ? text.length() : found;
+            }
+            nearest = Math.min(nearest, ahead[i]);
+        }
+        return nearest;
     }
 
     private static @Nullable Span spanAfter(String text, int separator, Predicate<String> secret) {
