@@ -13,11 +13,18 @@ spring:
 
 secondwind:
   defaults:
-    delays: 1s, 2s, 4s        # shorter than the default 5s, 10s, 20s, to keep the story brisk
+    delays: 1s, 2s, 4s        # shorter than the default 5s, 10s, 20s, to keep the walkthrough brisk
   consumers:
     billing:                  # declares the topic exchange "orders" and the queue "orders.billing"
       topic: orders
       routing-keys: order.*
+      business-key: /id       # what the journal finds an order by
+    ledger:
+      topic: accounts
+      ordered-by: /account    # an account's events keep their order, and no account waits for another
+      parallel-keys: 4
+  journal:
+    enabled: true
   dead-letters:
     hosts: 127.0.0.1, localhost
 

@@ -1,6 +1,6 @@
 <configuration>
   <appender name="console" class="ch.qos.logback.core.ConsoleAppender">
-    <!-- Stack traces would bury the story. They are in the file. -->
+    <!-- Stack traces would bury the walkthrough. They are in the file. -->
     <encoder><pattern>%d{HH:mm:ss.SSS}  %-14logger{0} %replace(%msg){'(?s)\R.*', ''}%n%nopex</pattern></encoder>
   </appender>
   <appender name="file" class="ch.qos.logback.core.FileAppender">

@@ -10,10 +10,13 @@ import org.springframework.util.Assert;
  * A change that an operator asked for: its progress while it runs, and its audit record afterwards.
  *
  * @param what the selection and options, in words
+ * @param process the id of the process on that host that ran it; 0 if the record does not say
  * @param total messages in the queue when the job began
  * @param examined how many of those it has looked at
  * @param matched how many of those are selected
  * @param done how many it has replayed, discarded or moved; 0 in a dry run
+ * @param gone how many of the selected messages had left before it came to them
+ * @param skipped how many lines of an import were already in the queue
  * @param message what it is waiting for, or why it ended as it did
  */
 public record DeadLetterJob(
@@ -24,11 +27,14 @@ public record DeadLetterJob(
         boolean dryRun,
         String by,
         String host,
+        long process,
         State state,
         long total,
         long examined,
         long matched,
         long done,
+        long gone,
+        long skipped,
         String message,
         Instant created,
         Instant updated) {
@@ -43,7 +49,9 @@ public record DeadLetterJob(
         PAUSE,
         RESUME,
         IMPORT,
-        EXPORT
+        EXPORT,
+        /** Lets a blocked key go on. */
+        RELEASE
     }
 
     public enum State {

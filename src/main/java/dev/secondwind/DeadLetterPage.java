@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  * @param groups the failure groups, largest first
  * @param timeline matches over time, in at most 60 equal steps; those without a time are left out
  * @param next null on the last page
+ * @param snapshot the reading that the page is cut from
  */
 public record DeadLetterPage(
         long total,
@@ -20,7 +21,16 @@ public record DeadLetterPage(
         List<Group> groups,
         List<Step> timeline,
         List<Row> messages,
-        @Nullable String next) {
+        @Nullable String next,
+        Snapshot snapshot) {
+
+    /**
+     * One reading of a queue. For up to an hour, any instance can search it, and export or act on its messages.
+     *
+     * @param messages how many it has, whatever was searched for
+     * @param changed whether the queue is known to have changed since
+     */
+    public record Snapshot(String id, Instant readAt, long messages, boolean changed) {}
 
     /**
      * Messages that failed with one exception type at one place in the application.
@@ -45,6 +55,7 @@ public record DeadLetterPage(
      * @param at when it was parked, or when a waiting retry is due; null if the message does not say
      * @param attempt the last one, or for a waiting retry the next; 0 if the message does not say
      * @param preview the start of the body
+     * @param matches where the text of the search was found; empty without one
      */
     public record Row(
             String ref,
@@ -58,7 +69,14 @@ public record DeadLetterPage(
             String group,
             String exception,
             String exceptionMessage,
-            String preview) {}
+            String preview,
+            List<Match> matches) {}
+
+    /**
+     * @param field {@code body}, {@code stack trace}, {@code history}, or the name of a header or property
+     * @param text the match with what is around it
+     */
+    public record Match(String field, String text) {}
 
     /**
      * @param waiting whether it is a retry in a delay queue

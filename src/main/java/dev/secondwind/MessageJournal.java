@@ -23,7 +23,8 @@ public interface MessageJournal {
     List<GroupReport> groups();
 
     /**
-     * All conditions that are set must hold. A business key or a topic is required.
+     * All conditions that are set must hold. A business key, a topic or a time is required. White space around a key
+     * or a topic is ignored.
      *
      * @param from inclusive; null for the start of the journal
      * @param to exclusive; null for now

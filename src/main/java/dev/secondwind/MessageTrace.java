@@ -5,7 +5,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What happened to one message.
+ * What happened to one message, with secrets masked.
  *
  * @param message null if the journal has nothing about it
  * @param explanation why it was not found; null if it was
@@ -61,7 +61,11 @@ public record MessageTrace(
         RETRY_SCHEDULED,
         DEAD_LETTERED,
         REPLAYED,
-        DISCARDED
+        DISCARDED,
+        /** An operator sent a waiting retry to its queue before it was due. */
+        RUN_NOW,
+        /** It was put aside, untried, behind an earlier message of its key. */
+        BLOCKED
     }
 
     /**
@@ -90,6 +94,10 @@ public record MessageTrace(
         CONSUMED_BUT_FILTERED,
         /** The group polls its queue, and takes the message when it next asks. */
         PULL,
-        UNKNOWN
+        UNKNOWN,
+        /** The group first declared its binding after the message was sent, and the message is not in its queue. */
+        BOUND_LATER,
+        /** It waits, untried, behind an earlier message of its key. */
+        BLOCKED
     }
 }

@@ -24,6 +24,14 @@ public @interface Retries {
 
     String ordered() default "";
 
+    /** A header's name, or a JSON pointer such as {@code "/account/id"}. */
+    String orderedBy() default "";
+
+    String parallelKeys() default "";
+
+    /** {@code "continue"} or {@code "hold"}. */
+    String afterParking() default "";
+
     /** Calls for each delivery. */
     String inProcessAttempts() default "";
 

@@ -32,8 +32,12 @@ class StoredFormatTest extends FailureTest {
                 "orders.billing.retry.90s",
                 safely
                         + ",'x-message-ttl':90000,'x-dead-letter-exchange':'','x-dead-letter-routing-key':'orders.billing'");
-        assertArguments("orders.billing.dlq", keeping);
-        assertArguments("orders.billing.retry.error", keeping);
+        assertArguments(
+                "orders.billing.dlq",
+                safely + ",'x-dead-letter-exchange':'','x-dead-letter-routing-key':'orders.billing.retry.error'");
+        assertArguments(
+                "orders.billing.retry.error",
+                safely + ",'x-dead-letter-exchange':'','x-dead-letter-routing-key':'orders.billing.retry.saved'");
         assertArguments(
                 "orders.audit",
                 "'x-queue-type':'classic','x-dead-letter-exchange':'secondwind.dlx','x-dead-letter-routing-key':'orders.audit'");
@@ -56,6 +60,7 @@ class StoredFormatTest extends FailureTest {
                 secondwind-attempt=Integer 2
                 secondwind-due=Long \\d{13}
                 secondwind-exchange=
+                secondwind-frame=dev.secondwind.support.Calls.+
                 secondwind-history=1%2$s
                 secondwind-queue=%1$s
                 secondwind-routing-key=%1$s

@@ -72,6 +72,8 @@ class StoringTheCopyTest extends FailureTest {
         assertThat(Client.text(client.take(dlq))).isEqualTo("old");
         assertThat(Client.text(client.take(dlq))).isEqualTo("m");
         assertThat(stuck.seen()).containsExactly("m1", "m2", "m3", "fine1");
+        // An alert follows its dead letter. Twenty are the other queue's.
+        awaitAlert(21);
         assertThat(alerts).filteredOn(alert -> alert.queue().equals(queue)).hasSize(1);
     }
 
@@ -158,13 +160,21 @@ class StoringTheCopyTest extends FailureTest {
     void aFailureDuringShutdownIsNotCounted(String type) {
         CompletableFuture<AbstractMessageListenerContainer> container = new CompletableFuture<>();
         Calls calls = Calls.failingIf(message -> {
+            if (Calls.text(message).equals("opens the window")) {
+                return false;
+            }
             await().until(() -> !container.join().isActive());
             return true;
         });
-        var context = listen(calls, "secondwind.defaults.delays=none", "spring.rabbitmq.listener.type=" + type);
+        var context = listen(
+                calls,
+                "secondwind.defaults.delays=none",
+                "spring.rabbitmq.listener.type=" + type,
+                "spring.rabbitmq.listener." + type + ".prefetch=50");
         container.complete(container(context));
+        client.publish(queue, "opens the window");
         client.publish("", queue, 50, i -> Client.persistent().build(), i -> new byte[1]);
-        calls.awaitCount(1);
+        calls.awaitCount(2);
         client.awaitDepth(queue, 0);
 
         context.close();

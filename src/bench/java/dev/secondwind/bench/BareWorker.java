@@ -12,15 +12,15 @@ import org.jspecify.annotations.Nullable;
 /** The ceiling: one Java client consumer with pipelined confirms and cumulative acks. It throws and records nothing. */
 final class BareWorker implements Worker {
 
-    private final Lane lane;
+    private final PeerQueues queues;
     private final Client consumer;
     private final Client publisher;
     private @Nullable Session session;
 
-    BareWorker(Lane lane) {
-        this.lane = lane;
-        consumer = new Client(lane.port(), lane.vhost());
-        publisher = new Client(lane.port(), lane.vhost());
+    BareWorker(PeerQueues queues) {
+        this.queues = queues;
+        consumer = new Client(queues.port(), queues.vhost());
+        publisher = new Client(queues.port(), queues.vhost());
     }
 
     @Override
@@ -47,8 +47,11 @@ final class BareWorker implements Worker {
 
         private final Channel in = consumer.connection().createChannel();
         private final Channel out = publisher.connection().createChannel();
-        private final String delayQueue = lane.delayQueue();
-        private final int ackEvery = Math.max(1, lane.options().prefetch() / 5);
+        private final String delayQueue = queues.delayQueue();
+        /** The client has no default, so it gets the starter's widest window. */
+        private final int prefetch = queues.options().prefetch().orElse(2_000);
+
+        private final int ackEvery = Math.max(1, prefetch / 5);
         private final int messages;
 
         // Guarded by this.
@@ -64,14 +67,14 @@ final class BareWorker implements Worker {
             out.confirmSelect();
             // A refused copy stays unacked, and the meter reports the stall.
             out.addConfirmListener(this::confirmed, (sequence, multiple) -> {});
-            in.basicQos(lane.options().prefetch());
-            in.basicConsume(lane.queue(), false, this::handle, consumerTag -> {});
+            in.basicQos(prefetch);
+            in.basicConsume(queues.queue(), false, this::handle, consumerTag -> {});
         }
 
         private void handle(String consumerTag, Delivery delivery) throws IOException {
             long tag = delivery.getEnvelope().getDeliveryTag();
-            lane.meter().consumedMessage(in, tag, consumerTag);
-            lane.meter().called();
+            queues.counter().consumedMessage(in, tag, consumerTag);
+            queues.counter().called();
             boolean fails = Load.fails(delivery.getBody());
             synchronized (this) {
                 if (fails) {
@@ -97,7 +100,7 @@ final class BareWorker implements Worker {
             if (safe - acked >= ackEvery || safe == messages) {
                 acked = safe;
                 in.basicAck(safe, true);
-                lane.meter().basicAck(in, safe, true);
+                queues.counter().basicAck(in, safe, true);
             }
         }
     }

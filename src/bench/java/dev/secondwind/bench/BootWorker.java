@@ -1,6 +1,8 @@
 package dev.secondwind.bench;
 
 import dev.secondwind.rig.App;
+import java.util.Collection;
+import java.util.concurrent.CompletableFuture;
 import org.springframework.amqp.rabbit.annotation.RabbitListener;
 import org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry;
 import org.springframework.amqp.rabbit.listener.SimpleMessageListenerContainer;
@@ -14,15 +16,15 @@ final class BootWorker implements Worker {
 
     static class Listener {
 
-        private final Meter meter;
+        private final DeliveryCounter counter;
 
-        Listener(Meter meter) {
-            this.meter = meter;
+        Listener(DeliveryCounter counter) {
+            this.counter = counter;
         }
 
         @RabbitListener(queues = "${bench.queue}")
         public void handle(byte[] body) {
-            meter.called();
+            counter.called();
             work(body);
         }
     }
@@ -41,18 +43,18 @@ final class BootWorker implements Worker {
     }
 
     /** What all peers' applications share. It has no listener yet, and the starter is off. */
-    static App app(Lane lane, int consumers) {
-        Options options = lane.options();
-        ConnectionFactoryCustomizer metered = factory -> factory.setMetricsCollector(lane.meter());
-        return new App(lane.port(), lane.vhost())
+    static App app(PeerQueues queues, int consumers) {
+        Options options = queues.options();
+        ConnectionFactoryCustomizer metered = factory -> factory.setMetricsCollector(queues.counter());
+        return new App(queues.port(), queues.vhost())
                 .beans(metered)
+                .properties(options.prefetchProperty(listenerProperty(queues, "")))
                 .properties(
-                        "bench.queue=" + lane.queue(),
+                        "bench.queue=" + queues.queue(),
                         "secondwind.enabled=false",
                         // It would replace the meter, and it is there only because Actuator is on this class path.
                         "spring.autoconfigure.exclude=" + RabbitMetricsAutoConfiguration.class.getName(),
                         "spring.rabbitmq.listener.type=" + options.container(),
-                        listenerProperty(lane, "prefetch=" + options.prefetch()),
                         "spring.rabbitmq.listener.simple.concurrency=" + consumers,
                         "spring.rabbitmq.listener.direct.consumers-per-queue=" + consumers);
     }
@@ -63,8 +65,8 @@ final class BootWorker implements Worker {
         }
     }
 
-    static String listenerProperty(Lane lane, String pair) {
-        return "spring.rabbitmq.listener." + lane.options().container() + "." + pair;
+    static String listenerProperty(PeerQueues queues, String pair) {
+        return "spring.rabbitmq.listener." + queues.options().container() + "." + pair;
     }
 
     @Override
@@ -72,12 +74,16 @@ final class BootWorker implements Worker {
         containers().forEach(Lifecycle::start);
     }
 
+    /** All at once, because each waits for its idle consumers. */
     @Override
     public void stop() {
-        containers().forEach(Lifecycle::stop);
+        containers().stream()
+                .map(container -> CompletableFuture.runAsync(container::stop, task -> new Thread(task).start()))
+                .toList()
+                .forEach(CompletableFuture::join);
     }
 
-    private Iterable<? extends Lifecycle> containers() {
+    private Collection<? extends Lifecycle> containers() {
         return context.getBean(RabbitListenerEndpointRegistry.class).getListenerContainers();
     }
 

@@ -48,11 +48,12 @@ final class CycleSuite implements Suite {
     public void run(Rabbit rabbit, String vhost, Options options) throws Exception {
         System.out.println(options.settings());
         try (Client client = new Client(rabbit.amqpPort(), vhost)) {
-            Lane lane = new Lane(rabbit.amqpPort(), vhost, client, options, Results.STARTER, new Meter());
-            lane.declareQueue(Map.of());
-            try (var application = BootWorker.app(lane, options.consumers())
+            PeerQueues queues =
+                    new PeerQueues(rabbit.amqpPort(), vhost, client, options, Results.STARTER, new DeliveryCounter());
+            queues.declareQueue(Map.of());
+            try (var application = BootWorker.app(queues, options.consumers())
                             .properties("secondwind.enabled=true", "secondwind.defaults.delays=" + DELAY)
-                            .listener(lane.queue(), this::handle)
+                            .listener(queues.queue(), this::handle)
                             .start();
                     Channel out = client.connection().createChannel()) {
                 out.confirmSelect();
@@ -60,7 +61,7 @@ final class CycleSuite implements Suite {
                         "%n| Round | Cycles/s | Lateness p50 | p99 | max |%n| --- | ---: | ---: | ---: | ---: |%n");
                 List<Double> p99s = new ArrayList<>();
                 for (int number = 1 - options.warmUps(); number <= options.rounds(); number++) {
-                    double rate = runRound(out, lane);
+                    double rate = runRound(out, queues);
                     long[] sorted = LongStream.of(round.lateness).sorted().toArray();
                     if (sorted[0] < -1_000_000) {
                         throw new IllegalStateException("A retry came %.1f ms early".formatted(-sorted[0] / 1e6));
@@ -85,7 +86,7 @@ final class CycleSuite implements Suite {
     }
 
     /** Returns the cycles a second, from the first send to the last success, less the one delay that lies between. */
-    private double runRound(Channel out, Lane lane) throws Exception {
+    private double runRound(Channel out, PeerQueues queues) throws Exception {
         Round current = new Round();
         round = current;
         BasicProperties properties = Client.persistent().build();
@@ -96,10 +97,10 @@ final class CycleSuite implements Suite {
             }
             out.basicPublish(
                     "",
-                    lane.queue(),
+                    queues.queue(),
                     properties,
                     java.nio.ByteBuffer.allocate(
-                                    Math.max(Integer.BYTES, lane.options().bodySize()))
+                                    Math.max(Integer.BYTES, queues.options().bodySize()))
                             .putInt(index)
                             .array());
         }

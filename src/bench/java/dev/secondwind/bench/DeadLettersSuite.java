@@ -11,14 +11,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Stream;
 import org.springframework.util.Assert;
 
 final class DeadLettersSuite implements Suite {
 
     private static final int MESSAGES = 100_000;
     private static final int MOST_PREFETCH = 65_535;
-    private static final int PAGES = 20;
 
     @Override
     public String name() {
@@ -32,39 +30,49 @@ final class DeadLettersSuite implements Suite {
 
     @Override
     public List<String> peers() {
-        return List.of(Results.STARTER, "bare", "shovel");
+        return List.of(Results.STARTER, "in-snapshot", "bare", "shovel");
     }
 
     @Override
     public List<String> loads() {
-        return List.of("read", "replay");
+        return List.of("read", "questions", "replay");
     }
 
     @Override
     public void run(Rabbit rabbit, String vhost, Options given) throws Exception {
-        Options options = given.messages().isPresent()
-                ? given
-                : Options.parse(Stream.concat(given.arguments().stream(), Stream.of("--messages=" + MESSAGES))
-                        .toList());
-        try (Graveyard yard = new Graveyard(rabbit.amqpPort(), vhost, options.bodySize())) {
-            System.out.println("quorum queues, " + yard.description());
+        Options options = given.messages().isPresent() ? given : given.with(List.of("--messages=" + MESSAGES));
+        try (DeadLetterFixture fixture = new DeadLetterFixture(rabbit.amqpPort(), vhost, options.bodySize())) {
+            System.out.println("quorum queues, " + fixture.description());
+            int messages = options.messages().orElseThrow();
+            if (options.includes("read", Results.STARTER) || options.includes("questions", Results.STARTER)) {
+                fixture.fill(messages);
+            }
             if (options.includes("read", Results.STARTER)) {
-                read(yard, options);
+                read(fixture, options);
+            }
+            if (options.includes("questions", Results.STARTER)) {
+                fixture.search(Selection.ALL, messages);
+                double[] slowest = new SearchTimings(fixture, messages, Math.max(3, options.rounds())).print();
+                // A search takes as long as there is text, so its target is for the usual size.
+                if (options.bodySize() <= 1_024) {
+                    printTarget("search", slowest[0], 300);
+                }
+                printTarget("page or message", slowest[1], 50);
             }
             if (options.includes("replay", Results.STARTER)) {
-                replay(yard, rabbit.management(), vhost, options);
+                replay(fixture, rabbit.management(), vhost, options);
             }
         }
     }
 
-    private static void read(Graveyard yard, Options options) throws Exception {
-        yard.fill(options.messages().orElseThrow());
+    private static void read(DeadLetterFixture fixture, Options options) throws Exception {
+
         Map<String, Race.Trial> ours = new LinkedHashMap<>();
-        ours.put("Group", messages -> yard.search(Selection.ALL, messages));
-        ours.put("Search, one match", messages -> yard.search(Selection.containing("\"order\":7,"), 1));
-        ours.put("Search, all match", messages -> yard.search(Selection.containing("Failing.on"), messages));
+        ours.put("Group", messages -> fixture.search(Selection.ALL, messages));
+        ours.put("Search, one match", messages -> fixture.search(Selection.containing("order=" + Orders.number(0)), 1));
+        ours.put("Search, all match", messages -> fixture.search(Selection.containing("Failing.on"), messages));
         Race race = new Race(options);
-        race.enter("", "bare", messages -> bareRead(yard.client, messages));
+        race.enter("", "bare", messages -> bareRead(fixture.client, messages));
         ours.forEach((load, trial) -> race.enter(load, Results.STARTER, trial));
         List<Results.Sample> samples = race.run().samples();
         for (String load : ours.keySet()) {
@@ -77,34 +85,36 @@ final class DeadLettersSuite implements Suite {
             results.printTable(load, load);
             results.printTarget(load, 1 / 1.5, "bare");
         }
-
-        String next =
-                yard.operations.search(Graveyard.QUEUE, Selection.ALL, 50, null).next();
-        double slowest = 0;
-        for (int page = 0; page < PAGES && next != null; page++) {
-            long start = System.nanoTime();
-            next = yard.operations
-                    .search(Graveyard.QUEUE, Selection.ALL, 50, next)
-                    .next();
-            slowest = Math.max(slowest, (System.nanoTime() - start) / 1e6);
-        }
-        System.out.printf(
-                "%nTarget %s: the slowest of the next %d pages took %.1f ms, where under 100 is asked%n",
-                slowest < 100 ? "met" : "MISSED", PAGES, slowest);
     }
 
-    private static void replay(Graveyard yard, Management management, String vhost, Options options) throws Exception {
+    private static void printTarget(String what, double millis, int asked) {
+        System.out.printf(
+                "Target %s: the slowest median of a %s is %.0f ms, where under %d is asked%n",
+                millis < asked ? "met" : "MISSED", what, millis, asked);
+    }
+
+    private static void replay(DeadLetterFixture fixture, Management management, String vhost, Options options)
+            throws Exception {
         Race race = new Race(options);
         race.enter("replay", Results.STARTER, messages -> {
-            yard.fill(messages);
-            return yard.replay(messages);
+            fixture.fill(messages);
+            return fixture.replay(messages);
         });
+        if (options.includes("replay", "in-snapshot")) {
+            race.enter("replay", "in-snapshot", messages -> {
+                fixture.fill(messages);
+                fixture.search(Selection.ALL, messages);
+                return fixture.replayLatestSnapshot(messages);
+            });
+        }
         race.enter("replay", "shovel", messages -> {
-            yard.fill(messages);
+            fixture.fill(messages);
             long start = System.nanoTime();
-            management.moveMessages(vhost, Graveyard.DLQ, Graveyard.QUEUE);
-            Waiting.await("the shovel").forever().until(() -> yard.client.depth(Graveyard.QUEUE) == messages);
-            Duration time = yard.moved(start, messages);
+            management.moveMessages(vhost, DeadLetterFixture.DLQ, DeadLetterFixture.QUEUE);
+            Waiting.await("the shovel")
+                    .forever()
+                    .until(() -> fixture.client.depth(DeadLetterFixture.QUEUE) == messages);
+            Duration time = fixture.moved(start, messages);
             Waiting.await("the shovel's end").until(() -> !management.isMoving(vhost));
             return time;
         });
@@ -120,12 +130,12 @@ final class DeadLettersSuite implements Suite {
             CountDownLatch missing = new CountDownLatch(messages);
             channel.basicQos(MOST_PREFETCH);
             for (int held = 0; held < messages; held += MOST_PREFETCH) {
-                channel.basicConsume(Graveyard.DLQ, false, (tag, delivery) -> missing.countDown(), tag -> {});
+                channel.basicConsume(DeadLetterFixture.DLQ, false, (tag, delivery) -> missing.countDown(), tag -> {});
             }
             Assert.state(missing.await(10, TimeUnit.MINUTES), "The bare read did not finish");
             return Duration.ofNanos(System.nanoTime() - start);
         });
-        client.awaitDepth(Graveyard.DLQ, messages);
+        client.awaitDepth(DeadLetterFixture.DLQ, messages);
         return time;
     }
 }

@@ -6,12 +6,13 @@ import dev.secondwind.rig.Rabbit;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import org.springframework.amqp.rabbit.connection.CachingConnectionFactory.ConfirmType;
 
 final class FailuresSuite implements Suite {
 
-    private record Peer(String name, List<Load> loads, Function<Lane, Worker> worker) {}
+    private record Peer(String name, List<Load> loads, Function<PeerQueues, Worker> worker) {}
 
     private static final List<Load> LOADS = List.of(Load.ALL, Load.TENTH, Load.NONE);
     private static final List<Load> FAILING = List.of(Load.ALL, Load.TENTH);
@@ -24,7 +25,7 @@ final class FailuresSuite implements Suite {
             new Peer(PLAIN, List.of(Load.NONE), Peers::plain),
             recoverer(CONFIRMED[0], ConfirmType.SIMPLE),
             recoverer(CONFIRMED[1], ConfirmType.CORRELATED),
-            new Peer("confirms-8-consumers", FAILING, lane -> Peers.recoverer(lane, ConfirmType.SIMPLE, 8)),
+            new Peer("confirms-8-consumers", FAILING, queues -> Peers.recoverer(queues, ConfirmType.SIMPLE, 8)),
             recoverer(UNCONFIRMED, ConfirmType.NONE),
             new Peer("reject", FAILING, Peers::reject),
             new Peer("bare", LOADS, Peers::bare));
@@ -33,7 +34,7 @@ final class FailuresSuite implements Suite {
         return new Peer(
                 name,
                 FAILING,
-                lane -> Peers.recoverer(lane, confirms, lane.options().consumers()));
+                queues -> Peers.recoverer(queues, confirms, queues.options().consumers()));
     }
 
     @Override
@@ -61,11 +62,13 @@ final class FailuresSuite implements Suite {
         System.out.println(options.settings());
         System.out.println("The peers' log line for each failure is off. The starter's logging is on.");
         CpuUse cpu = new CpuUse(options.rounds());
-        print(measure(rabbit, vhost, options, cpu));
+        print(measure(rabbit, vhost, options, cpu::watching), options.prefetch().isEmpty());
         cpu.print();
     }
 
-    static Results measure(Rabbit rabbit, String vhost, Options options, CpuUse cpu) throws Exception {
+    /** @param watch wraps the worker of each trial, and is given the title of that trial */
+    static Results measure(Rabbit rabbit, String vhost, Options options, BiFunction<Worker, String, Worker> watch)
+            throws Exception {
         Race race = new Race(options);
         List<Worker> workers = new ArrayList<>();
         try (Client client = new Client(rabbit.amqpPort(), vhost);
@@ -78,14 +81,15 @@ final class FailuresSuite implements Suite {
                         .filter(load -> options.includes(load.name(), peer.name()))
                         .toList();
                 if (!loads.isEmpty()) {
-                    Lane lane = new Lane(port, vhost, client, options, peer.name(), new Meter());
-                    Worker worker = peer.worker().apply(lane);
+                    PeerQueues queues =
+                            new PeerQueues(port, vhost, client, options, peer.name(), new DeliveryCounter());
+                    Worker worker = peer.worker().apply(queues);
                     workers.add(worker);
                     loads.forEach(load -> race.enter(
                             load.name(),
                             peer.name(),
-                            messages -> lane.drain(
-                                    cpu.watching(worker, load.name() + ", " + peer.name()), load, messages)));
+                            messages -> queues.drain(
+                                    watch.apply(worker, load.name() + ", " + peer.name()), load, messages)));
                 }
             }
             if (workers.isEmpty()) {
@@ -97,17 +101,14 @@ final class FailuresSuite implements Suite {
         }
     }
 
-    private static void print(Results results) {
+    /** @param defaults whether the starter sizes its own window, for which the targets are higher */
+    private static void print(Results results, boolean defaults) {
         results.printTable(Load.ALL.name(), Load.ALL.title());
-        results.printTarget(Load.ALL.name(), 10, CONFIRMED);
-        results.printTarget(Load.ALL.name(), 14, CONFIRMED);
+        results.printTarget(Load.ALL.name(), defaults ? 14 : 10, CONFIRMED);
         results.printTarget(Load.ALL.name(), 1, UNCONFIRMED);
-        results.printTarget(Load.ALL.name(), 0.9, "bare");
         results.printTable(Load.TENTH.name(), Load.TENTH.title());
-        results.printTarget(Load.TENTH.name(), 4, CONFIRMED);
-        results.printTarget(Load.TENTH.name(), 5, CONFIRMED);
+        results.printTarget(Load.TENTH.name(), defaults ? 6 : 4, CONFIRMED);
         results.printTable(Load.NONE.name(), Load.NONE.title());
-        results.printTarget(Load.NONE.name(), 1.2, PLAIN);
-        results.printTarget(Load.NONE.name(), 1.5, PLAIN);
+        results.printTarget(Load.NONE.name(), defaults ? 1.8 : 1.2, PLAIN);
     }
 }

@@ -43,18 +43,20 @@ final class JournalSuite implements Suite {
         List<StreamJournal> journals = new ArrayList<>();
         try (Client client = new Client(rabbit.amqpPort(), vhost)) {
             for (String peer : peers()) {
-                Lane lane = new Lane(rabbit.amqpPort(), vhost, client, options, peer, new Meter());
-                lane.declareQueue(Map.of());
+                PeerQueues queues =
+                        new PeerQueues(rabbit.amqpPort(), vhost, client, options, peer, new DeliveryCounter());
+                queues.declareQueue(Map.of());
                 ApplicationContextAware capture = context -> journals.addAll(
                         context.getBeansOfType(StreamJournal.class).values());
-                Worker worker = new BootWorker(BootWorker.app(lane, options.consumers())
-                        .beans(new BootWorker.Listener(lane.meter()), capture)
-                        .properties(lane.starterProperties())
+                Worker worker = new BootWorker(BootWorker.app(queues, options.consumers())
+                        .beans(new BootWorker.Listener(queues.counter()), capture)
+                        .properties(queues.starterProperties())
                         .properties("secondwind.journal.enabled=" + !peer.equals(OFF)));
                 workers.add(worker);
                 LOADS.stream()
                         .filter(load -> options.includes(load.name(), peer))
-                        .forEach(load -> race.enter(load.name(), peer, messages -> lane.drain(worker, load, messages)));
+                        .forEach(load ->
+                                race.enter(load.name(), peer, messages -> queues.drain(worker, load, messages)));
             }
             Results results = race.run();
             // A journal that kept nothing would cost nothing.

@@ -25,7 +25,7 @@ final class ListenerPeers {
     private static final int BATCH_SIZE = 50;
 
     static class Async {
-        private final Meter meter;
+        private final DeliveryCounter counter;
         private final Executor workers =
                 Executors.newFixedThreadPool(Runtime.getRuntime().availableProcessors(), task -> {
                     Thread thread = new Thread(task, "async-listener");
@@ -33,27 +33,27 @@ final class ListenerPeers {
                     return thread;
                 });
 
-        Async(Meter meter) {
-            this.meter = meter;
+        Async(DeliveryCounter counter) {
+            this.counter = counter;
         }
 
         @RabbitListener(queues = "${bench.queue}", errorHandler = "${bench.error-handler:}")
         public CompletableFuture<Void> handle(byte[] body) {
-            meter.called();
+            counter.called();
             return CompletableFuture.runAsync(() -> BootWorker.work(body), workers);
         }
     }
 
     static class Batch {
-        private final Meter meter;
+        private final DeliveryCounter counter;
 
-        Batch(Meter meter) {
-            this.meter = meter;
+        Batch(DeliveryCounter counter) {
+            this.counter = counter;
         }
 
         @RabbitListener(queues = "${bench.queue}")
         public void handle(List<byte[]> bodies) {
-            bodies.forEach(body -> meter.called());
+            bodies.forEach(body -> counter.called());
             bodies.forEach(BootWorker::work);
         }
     }
@@ -93,38 +93,38 @@ final class ListenerPeers {
 
     private ListenerPeers() {}
 
-    static Worker async(Lane lane, boolean starter) {
-        App app = app(lane, starter).beans(new Async(lane.meter()));
+    static Worker async(PeerQueues queues, boolean starter) {
+        App app = app(queues, starter).beans(new Async(queues.counter()));
         return new BootWorker(starter ? app : app.properties("bench.error-handler=recover"));
     }
 
-    static Worker batch(Lane lane, boolean starter) {
-        App app = app(lane, starter)
-                .beans(new Batch(lane.meter()))
+    static Worker batch(PeerQueues queues, boolean starter) {
+        App app = app(queues, starter)
+                .beans(new Batch(queues.counter()))
+                .properties(queues.options().prefetchProperty("spring.rabbitmq.listener.simple."))
                 .properties(
                         "spring.rabbitmq.listener.type=simple",
-                        "spring.rabbitmq.listener.simple.prefetch="
-                                + lane.options().prefetch(),
                         "spring.rabbitmq.listener.simple.consumer-batch-enabled=true",
                         "spring.rabbitmq.listener.simple.batch-size=" + BATCH_SIZE);
         return new BootWorker(starter ? app : app.classes(BatchRecovering.class));
     }
 
     /** Boot's retry with its defaults: three retries, a second apart. */
-    static Worker bootRetry(Lane lane) {
-        return new BootWorker(app(lane, false)
-                .beans(new BootWorker.Listener(lane.meter()))
-                .properties(BootWorker.listenerProperty(lane, "retry.enabled=true")));
+    static Worker bootRetry(PeerQueues queues) {
+        return new BootWorker(app(queues, false)
+                .beans(new BootWorker.Listener(queues.counter()))
+                .properties(BootWorker.listenerProperty(queues, "retry.enabled=true")));
     }
 
-    private static App app(Lane lane, boolean starter) {
-        App app = BootWorker.app(lane, lane.options().consumers());
+    private static App app(PeerQueues queues, boolean starter) {
+        App app = BootWorker.app(queues, queues.options().consumers());
         if (starter) {
-            lane.declareQueue(Map.of());
-            return app.properties(lane.starterProperties());
+            queues.declareQueue(Map.of());
+            return app.properties(queues.starterProperties());
         }
-        Peers.declareBoth(lane, Map.of());
+        Peers.declareBoth(queues, Map.of());
         return app.classes(Confirmed.class)
-                .properties("bench.delay-queue=" + lane.delayQueue(), "spring.rabbitmq.publisher-confirm-type=simple");
+                .properties(
+                        "bench.delay-queue=" + queues.delayQueue(), "spring.rabbitmq.publisher-confirm-type=simple");
     }
 }

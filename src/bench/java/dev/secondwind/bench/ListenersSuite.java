@@ -1,6 +1,6 @@
 package dev.secondwind.bench;
 
-import dev.secondwind.bench.Pairs.Pair;
+import dev.secondwind.bench.PairedComparison.Pair;
 import dev.secondwind.rig.Rabbit;
 import java.util.List;
 
@@ -8,9 +8,17 @@ final class ListenersSuite implements Suite {
 
     private static final List<Load> LOADS = List.of(Load.ALL, Load.NONE);
     private static final List<Pair> PAIRS = List.of(
-            new Pair("stream", StreamWorker::starter, lane -> StreamWorker.binder(lane, 1, "simple"), 1),
-            new Pair("async", lane -> ListenerPeers.async(lane, true), lane -> ListenerPeers.async(lane, false), 1),
-            new Pair("batch", lane -> ListenerPeers.batch(lane, true), lane -> ListenerPeers.batch(lane, false), 1));
+            new Pair("stream", StreamWorker::starter, queues -> StreamWorker.binder(queues, 1, "simple"), 1),
+            new Pair(
+                    "async",
+                    queues -> ListenerPeers.async(queues, true),
+                    queues -> ListenerPeers.async(queues, false),
+                    1),
+            new Pair(
+                    "batch",
+                    queues -> ListenerPeers.batch(queues, true),
+                    queues -> ListenerPeers.batch(queues, false),
+                    1));
 
     @Override
     public String name() {
@@ -34,15 +42,21 @@ final class ListenersSuite implements Suite {
 
     @Override
     public void run(Rabbit rabbit, String vhost, Options options) throws Exception {
-        try (Pairs pairs = new Pairs(rabbit, vhost, options, PAIRS, LOADS)) {
+        try (PairedComparison pairs = new PairedComparison(rabbit, vhost, options, PAIRS, LOADS)) {
             Results results = pairs.run();
             for (Pair pair : PAIRS) {
                 for (Load load : LOADS) {
-                    String key = Pairs.key(pair, load);
+                    String key = PairedComparison.key(pair, load);
                     results.printTable(key, key);
-                    results.printTarget(key, load.equals(Load.ALL) ? 8 : 1, Pairs.STOCK);
+                    results.printTarget(key, target(pair, load, options), PairedComparison.STOCK);
                 }
             }
         }
+    }
+
+    /** At the binder's default prefetch of 1, the window is most of what a binding gains. */
+    private static double target(Pair pair, Load load, Options options) {
+        boolean sized = pair.name().equals("stream") && options.prefetch().isEmpty();
+        return load.equals(Load.ALL) ? (sized ? 6 : 8) : (sized ? 4 : 1);
     }
 }

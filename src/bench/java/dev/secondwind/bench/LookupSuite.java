@@ -3,7 +3,8 @@ package dev.secondwind.bench;
 import dev.secondwind.MessageJournal;
 import dev.secondwind.MessageJournal.Page;
 import dev.secondwind.MessageJournal.Search;
-import dev.secondwind.journal.Filler;
+import dev.secondwind.concurrent.Threads;
+import dev.secondwind.journal.write.Filler;
 import dev.secondwind.rig.App;
 import dev.secondwind.rig.Rabbit;
 import java.lang.management.ManagementFactory;
@@ -16,7 +17,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.stream.IntStream;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
@@ -142,10 +142,11 @@ final class LookupSuite implements Suite {
         CompletableFuture<Double> asking =
                 CompletableFuture.supplyAsync(() -> millis("A look-up", question), work -> new Thread(work).start());
         long peak = 0;
-        while (!asking.isDone()) {
-            LockSupport.parkNanos(10_000_000);
+        boolean answered;
+        do {
+            answered = Threads.await(asking, Duration.ofMillis(10));
             peak = Math.max(peak, liveMegabytes());
-        }
+        } while (!answered);
         asking.join();
         return peak;
     }

@@ -57,7 +57,7 @@ final class MatrixSuite implements Suite {
         List<String> all = new ArrayList<>(List.of(changes.split(" ", -1)));
         all.addAll(List.of("failures", "--peers=" + String.join(",", Results.STARTER, PLAIN, CONFIRMED)));
         rabbit.management().createVhost(vhost);
-        Results results = FailuresSuite.measure(rabbit, vhost, options.with(all), new CpuUse(options.rounds()));
+        Results results = FailuresSuite.measure(rabbit, vhost, options.with(all), (worker, title) -> worker);
         rabbit.management().deleteVhost(vhost);
         return results;
     }

@@ -1,8 +1,9 @@
 package dev.secondwind.bench;
 
 import dev.secondwind.DeadLetterOperations.Selection;
-import dev.secondwind.publish.Threads;
+import dev.secondwind.concurrent.Threads;
 import dev.secondwind.rig.Rabbit;
+import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -22,7 +23,7 @@ final class MillionSuite implements Suite {
 
     @Override
     public String description() {
-        return "grouping and replaying %,d dead letters in a %d MB heap, against a tenth of that"
+        return "grouping, searching and replaying %,d dead letters in a %d MB heap, against a tenth of that"
                 .formatted(MESSAGES, HEAP_MEGABYTES);
     }
 
@@ -34,23 +35,34 @@ final class MillionSuite implements Suite {
     public static void main(String[] arguments) {
         Options options = Options.parse(List.of(arguments).subList(2, arguments.length));
         int most = options.messages().orElse(MESSAGES);
-        try (Graveyard yard = new Graveyard(Integer.parseInt(arguments[0]), arguments[1], options.bodySize())) {
-            System.out.println("quorum queues, " + yard.description());
+        try (DeadLetterFixture fixture =
+                new DeadLetterFixture(Integer.parseInt(arguments[0]), arguments[1], options.bodySize())) {
+            System.out.println("quorum queues, " + fixture.description());
             // The first round warms the JVM up.
             for (int messages : List.of(Math.max(3, most / 50), Math.max(3, most / 10), most)) {
-                yard.fill(messages);
-                watch(yard, "Group", messages, () -> yard.search(Selection.ALL, messages));
-                watch(yard, "Replay", messages, () -> yard.replay(messages));
+                fixture.fill(messages);
+                watch(fixture, "Group", messages, () -> fixture.search(Selection.ALL, messages));
+                if (messages == most) {
+                    new SearchTimings(fixture, messages, 1).print();
+                    System.gc();
+                    System.out.printf(
+                            "%nLive heap with the snapshot: %d MB%n",
+                            ManagementFactory.getMemoryMXBean()
+                                            .getHeapMemoryUsage()
+                                            .getUsed()
+                                    >> 20);
+                }
+                watch(fixture, "Replay", messages, () -> fixture.replayLatestSnapshot(messages));
             }
         }
     }
 
     /** Polls as the console does, and counts the different values of progress that it would have shown. */
-    private static void watch(Graveyard yard, String what, int messages, Supplier<Duration> work) {
+    private static void watch(DeadLetterFixture fixture, String what, int messages, Supplier<Duration> work) {
         CompletableFuture<Duration> time = CompletableFuture.supplyAsync(work, task -> new Thread(task).start());
         Set<Long> shown = new HashSet<>();
-        while (!Threads.waitWhile(() -> !time.isDone(), Duration.ofSeconds(1))) {
-            shown.add(yard.operations.queues().get(0).readSoFar());
+        while (!Threads.await(time, Duration.ofSeconds(1))) {
+            shown.add(fixture.operations.queues().get(0).readSoFar());
         }
         shown.remove(null);
         System.out.printf(

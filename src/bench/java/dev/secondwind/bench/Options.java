@@ -22,7 +22,7 @@ record Options(
         int seconds,
         OptionalInt messages,
         int bodySize,
-        int prefetch,
+        OptionalInt prefetch,
         int consumers,
         int latencyMillis,
         String queueType,
@@ -41,7 +41,7 @@ record Options(
                   --seconds=1           each peer gets about this much work a round, going by its last round
                   --messages=N          or else exactly this many messages a round
                   --body-size=1024      bytes
-                  --prefetch=250
+                  --prefetch=N          for every peer. Without it, each has its own default
                   --consumers=1
                   --latency=0           ms added to each round trip of the peers, in the failures suite
                   --queue-type=quorum   or classic. Delay queues are always quorum
@@ -54,10 +54,10 @@ record Options(
                 Suites (the first is the default):
                 """);
         for (Suite suite : Bench.SUITES) {
-            text.append("  %-10s %s%n".formatted(suite.name(), suite.description()));
+            text.append("  %-12s %s%n".formatted(suite.name(), suite.description()));
             if (!suite.peers().isEmpty()) {
-                text.append("%13speers: %s%n".formatted("", String.join(", ", suite.peers())));
-                text.append("%13sloads: %s%n".formatted("", String.join(", ", suite.loads())));
+                text.append("%15speers: %s%n".formatted("", String.join(", ", suite.peers())));
+                text.append("%15sloads: %s%n".formatted("", String.join(", ", suite.loads())));
             }
         }
         return text.toString();
@@ -87,7 +87,7 @@ record Options(
                 seconds.orElse(1),
                 messages,
                 given.number("--body-size", 1, 16 * 1024 * 1024).orElse(1024),
-                given.number("--prefetch", 1, 65_535).orElse(250),
+                given.number("--prefetch", 1, 65_535),
                 given.number("--consumers", 1, 256).orElse(1),
                 given.number("--latency", 0, 1_000).orElse(0),
                 given.choice("--queue-type", List.of("quorum", "classic")),
@@ -102,8 +102,17 @@ record Options(
 
     /** These options, with some of them replaced. */
     Options with(List<String> changes) {
+        return merge(arguments, changes);
+    }
+
+    /** These options, with other values for some that the command line leaves out. */
+    Options withDefaults(List<String> defaults) {
+        return merge(defaults, arguments);
+    }
+
+    private static Options merge(List<String> weaker, List<String> stronger) {
         Map<String, String> byName = new LinkedHashMap<>();
-        Stream.concat(arguments.stream(), changes.stream()).forEach(each -> byName.put(each.split("=", 2)[0], each));
+        Stream.concat(weaker.stream(), stronger.stream()).forEach(each -> byName.put(each.split("=", 2)[0], each));
         return parse(List.copyOf(byName.values()));
     }
 
@@ -112,8 +121,18 @@ record Options(
     }
 
     String settings() {
-        return "%s queues, %,d-byte persistent messages, %s container, consumers %d, prefetch %d"
-                .formatted(queueType, bodySize, container, consumers, prefetch);
+        return "%s queues, %,d-byte persistent messages, %s container, consumers %d, prefetch %s"
+                .formatted(
+                        queueType,
+                        bodySize,
+                        container,
+                        consumers,
+                        prefetch.isPresent() ? prefetch.getAsInt() : "not set");
+    }
+
+    /** The property that sets the prefetch, if one was asked for. */
+    String[] prefetchProperty(String prefix) {
+        return prefetch.stream().mapToObj(count -> prefix + "prefetch=" + count).toArray(String[]::new);
     }
 
     private static List<String> offered(List<Suite> suites, Function<Suite, List<String>> part) {

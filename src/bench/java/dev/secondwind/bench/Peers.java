@@ -15,7 +15,7 @@ import org.springframework.amqp.rabbit.retry.RepublishMessageRecovererWithConfir
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.context.annotation.Bean;
 
-/** The ways to move a failed message into a delay queue. Each declares what it needs on its lane. */
+/** The ways to move a failed message into a delay queue. Each declares what it needs around its queues. */
 final class Peers {
 
     static class Recovering {
@@ -57,45 +57,55 @@ final class Peers {
 
     private Peers() {}
 
-    static Worker starter(Lane lane) {
-        lane.declareQueue(Map.of());
-        return new BootWorker(listening(lane, lane.options().consumers()).properties(lane.starterProperties()));
+    static Worker starter(PeerQueues queues) {
+        queues.declareQueue(Map.of());
+        return new BootWorker(listening(queues, queues.options().consumers()).properties(queues.starterProperties()));
+    }
+
+    static Worker ordered(PeerQueues queues, String... properties) {
+        queues.declareQueue(Map.of());
+        // It has no delay queue of its own, and a round ends by counting what is in this one.
+        queues.declareDelayQueue();
+        return new BootWorker(listening(queues, 1)
+                .properties(queues.starterProperties())
+                .properties("secondwind.defaults.ordered=true")
+                .properties(properties));
     }
 
     /** The same application without the starter. It would requeue a failed message for ever. */
-    static Worker plain(Lane lane) {
-        declareBoth(lane, Map.of());
-        return new BootWorker(listening(lane, lane.options().consumers()));
+    static Worker plain(PeerQueues queues) {
+        declareBoth(queues, Map.of());
+        return new BootWorker(listening(queues, queues.options().consumers()));
     }
 
     /** The first failure goes straight to Spring's recoverer. */
-    static Worker recoverer(Lane lane, ConfirmType confirms, int consumers) {
-        declareBoth(lane, Map.of());
-        return new BootWorker(listening(lane, consumers)
+    static Worker recoverer(PeerQueues queues, ConfirmType confirms, int consumers) {
+        declareBoth(queues, Map.of());
+        return new BootWorker(listening(queues, consumers)
                 .classes(Recovering.class)
                 .properties(
-                        "bench.delay-queue=" + lane.delayQueue(),
+                        "bench.delay-queue=" + queues.delayQueue(),
                         "spring.rabbitmq.publisher-confirm-type=" + confirms));
     }
 
     /** The broker's own dead-lettering, in its default and unconfirmed form. */
-    static Worker reject(Lane lane) {
-        declareBoth(lane, Map.of("x-dead-letter-exchange", "", "x-dead-letter-routing-key", lane.delayQueue()));
-        return new BootWorker(listening(lane, lane.options().consumers())
-                .properties(BootWorker.listenerProperty(lane, "default-requeue-rejected=false")));
+    static Worker reject(PeerQueues queues) {
+        declareBoth(queues, Map.of("x-dead-letter-exchange", "", "x-dead-letter-routing-key", queues.delayQueue()));
+        return new BootWorker(listening(queues, queues.options().consumers())
+                .properties(BootWorker.listenerProperty(queues, "default-requeue-rejected=false")));
     }
 
-    static Worker bare(Lane lane) {
-        declareBoth(lane, Map.of());
-        return new BareWorker(lane);
+    static Worker bare(PeerQueues queues) {
+        declareBoth(queues, Map.of());
+        return new BareWorker(queues);
     }
 
-    private static App listening(Lane lane, int consumers) {
-        return BootWorker.app(lane, consumers).beans(new BootWorker.Listener(lane.meter()));
+    private static App listening(PeerQueues queues, int consumers) {
+        return BootWorker.app(queues, consumers).beans(new BootWorker.Listener(queues.counter()));
     }
 
-    static void declareBoth(Lane lane, Map<String, ?> arguments) {
-        lane.declareQueue(arguments);
-        lane.declareDelayQueue();
+    static void declareBoth(PeerQueues queues, Map<String, ?> arguments) {
+        queues.declareQueue(arguments);
+        queues.declareDelayQueue();
     }
 }

@@ -1,6 +1,6 @@
 package dev.secondwind.bench;
 
-import dev.secondwind.bench.Pairs.Pair;
+import dev.secondwind.bench.PairedComparison.Pair;
 import dev.secondwind.rig.Rabbit;
 import java.util.List;
 
@@ -8,7 +8,7 @@ final class PoisonSuite implements Suite {
 
     private static final List<Pair> PAIRS = List.of(
             new Pair("boot", Peers::starter, ListenerPeers::bootRetry, 4),
-            new Pair("binder", StreamWorker::starter, lane -> StreamWorker.binder(lane, 3, "simple"), 3));
+            new Pair("binder", StreamWorker::starter, queues -> StreamWorker.binder(queues, 3, "simple"), 3));
 
     @Override
     public String name() {
@@ -22,9 +22,11 @@ final class PoisonSuite implements Suite {
 
     @Override
     public void run(Rabbit rabbit, String vhost, Options options) throws Exception {
-        try (Pairs pairs = new Pairs(rabbit, vhost, options, PAIRS, List.of(Load.POISON))) {
+        try (PairedComparison pairs = new PairedComparison(rabbit, vhost, options, PAIRS, List.of(Load.POISON))) {
             Results results = pairs.run();
-            PAIRS.stream().map(pair -> Pairs.key(pair, Load.POISON)).forEach(key -> results.printTable(key, key));
+            PAIRS.stream()
+                    .map(pair -> PairedComparison.key(pair, Load.POISON))
+                    .forEach(key -> results.printTable(key, key));
         }
     }
 }

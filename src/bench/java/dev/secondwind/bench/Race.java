@@ -30,7 +30,11 @@ final class Race {
     }
 
     void enter(String load, String peer, int firstRoundMessages, Trial trial) {
-        Entrant entrant = new Entrant(load, peer, trial);
+        enter(load, peer, firstRoundMessages, 100, trial);
+    }
+
+    void enter(String load, String peer, int firstRoundMessages, int leastLaterMessages, Trial trial) {
+        Entrant entrant = new Entrant(load, peer, leastLaterMessages, trial);
         entrant.next = firstRoundMessages;
         entrants.add(entrant);
     }
@@ -58,19 +62,21 @@ final class Race {
 
         private final String load;
         private final String peer;
+        private final int least;
         private final Trial trial;
         private long next;
 
-        Entrant(String load, String peer, Trial trial) {
+        Entrant(String load, String peer, int least, Trial trial) {
             this.load = load;
             this.peer = peer;
+            this.least = least;
             this.trial = trial;
         }
 
         Results.Sample run() throws Exception {
             int messages = options.messages().orElse((int) Math.min(next, MOST_BYTES_A_ROUND / options.bodySize()));
             double rate = messages * 1e9 / trial.run(messages).toNanos();
-            next = Math.max(100, Math.round(rate * options.seconds()));
+            next = Math.max(least, Math.round(rate * options.seconds()));
             return new Results.Sample(load, peer, messages, rate);
         }
     }

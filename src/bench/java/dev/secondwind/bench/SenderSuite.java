@@ -26,7 +26,7 @@ import org.springframework.util.Assert;
 final class SenderSuite implements Suite {
 
     /** Returns once every message is confirmed. */
-    private interface Way {
+    private interface SendMethod {
         void send(int messages) throws Exception;
     }
 
@@ -77,7 +77,7 @@ final class SenderSuite implements Suite {
             client.declare(QUEUE, Map.of("x-queue-type", options.queueType()));
             MessageSender sender = starter.getBean(MessageSender.class);
             RabbitTemplate template = stock.getBean(RabbitTemplate.class);
-            Map<List<String>, Way> ways = new LinkedHashMap<>();
+            Map<List<String>, SendMethod> ways = new LinkedHashMap<>();
             ways.put(List.of(ASYNC, Results.STARTER), messages -> async(sender, messages, body));
             ways.put(
                     List.of(ASYNC, JOURNAL), messages -> async(journaled.getBean(MessageSender.class), messages, body));
@@ -119,7 +119,7 @@ final class SenderSuite implements Suite {
                 .properties("spring.autoconfigure.exclude=" + RabbitMetricsAutoConfiguration.class.getName());
     }
 
-    private static Duration timed(Client client, Way way, int messages) throws Exception {
+    private static Duration timed(Client client, SendMethod way, int messages) throws Exception {
         long start = System.nanoTime();
         way.send(messages);
         Duration time = Duration.ofNanos(System.nanoTime() - start);

@@ -1,6 +1,7 @@
 package dev.secondwind.bench;
 
 import dev.secondwind.rig.Rabbit;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -8,7 +9,15 @@ import java.util.List;
 /** Runs a suite's {@code main} in a limited heap. Its arguments are the broker's port, the virtual host, and the benchmark's own. */
 final class SmallJvm {
 
+    /** A system property of that JVM. */
+    static final String MANAGEMENT_URI = "bench.management-uri";
+
     private SmallJvm() {}
+
+    static double liveMegabytes() {
+        ManagementFactory.getMemoryMXBean().gc();
+        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed() / (1024.0 * 1024);
+    }
 
     static void run(Suite suite, int heapMegabytes, Rabbit rabbit, String vhost, Options options) throws Exception {
         List<String> command = new ArrayList<>(List.of(
@@ -16,6 +25,7 @@ final class SmallJvm {
                 "-Xmx" + heapMegabytes + "m",
                 "-XX:+ExitOnOutOfMemoryError",
                 "-Dlogback.configurationFile=" + System.getProperty("logback.configurationFile"),
+                "-D" + MANAGEMENT_URI + "=" + rabbit.managementUri(),
                 "-cp",
                 System.getProperty("java.class.path"),
                 suite.getClass().getName(),

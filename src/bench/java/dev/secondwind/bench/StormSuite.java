@@ -2,7 +2,6 @@ package dev.secondwind.bench;
 
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Rabbit;
-import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.List;
 
@@ -33,25 +32,18 @@ final class StormSuite implements Suite {
         Options options = Options.parse(List.of(arguments).subList(2, arguments.length));
         int messages = options.messages().orElse(MESSAGES);
         try (Client client = new Client(port, vhost)) {
-            Lane lane = new Lane(port, vhost, client, options, Results.STARTER, new Meter());
-            try (Worker worker = Peers.starter(lane)) {
-                double before = liveMegabytes();
+            PeerQueues queues = new PeerQueues(port, vhost, client, options, Results.STARTER, new DeliveryCounter());
+            try (Worker worker = Peers.starter(queues)) {
+                double before = SmallJvm.liveMegabytes();
                 FlightRecording.around(options, () -> {
-                    Duration time = lane.drain(worker, Load.ALL, messages);
+                    Duration time = queues.drain(worker, Load.ALL, messages);
                     System.out.printf(
                             "%,d messages in %.1f s: %,.0f msg/s%n",
                             messages, time.toMillis() / 1e3, messages * 1e9 / time.toNanos());
                 });
-                System.out.printf("Live heap: %.0f MB before, %.0f MB after%n", before, liveMegabytes());
+                System.out.printf("Live heap: %.0f MB before, %.0f MB after%n", before, SmallJvm.liveMegabytes());
             }
         }
-        if (messages >= MESSAGES) {
-            System.out.printf("Target met: every copy was stored, within %d MB%n", HEAP_MEGABYTES);
-        }
-    }
-
-    private static double liveMegabytes() {
-        ManagementFactory.getMemoryMXBean().gc();
-        return ManagementFactory.getMemoryMXBean().getHeapMemoryUsage().getUsed() / (1024.0 * 1024);
+        System.out.printf("Every copy was stored, within %d MB%n", HEAP_MEGABYTES);
     }
 }

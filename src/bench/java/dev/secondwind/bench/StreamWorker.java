@@ -13,10 +13,10 @@ final class StreamWorker implements Worker {
     private static final String BINDING = "spring.cloud.stream.bindings." + NAME + ".";
     private static final String RABBIT = "spring.cloud.stream.rabbit.bindings." + NAME + ".consumer.";
 
-    private record Work(Meter meter) implements Consumer<byte[]> {
+    private record Work(DeliveryCounter counter) implements Consumer<byte[]> {
         @Override
         public void accept(byte[] body) {
-            meter.called();
+            counter.called();
             BootWorker.work(body);
         }
     }
@@ -28,35 +28,35 @@ final class StreamWorker implements Worker {
         stop();
     }
 
-    static Worker starter(Lane lane) {
-        lane.declareQueue(Map.of());
-        return new StreamWorker(app(lane).properties(lane.starterProperties()));
+    static Worker starter(PeerQueues queues) {
+        queues.declareQueue(Map.of());
+        return new StreamWorker(app(queues).properties(queues.starterProperties()));
     }
 
     /** The binder's republish-to-dlq with confirms. With its default three attempts, it blocks for 3 s on each failure. */
-    static Worker binder(Lane lane, int maxAttempts, String confirms) {
-        Peers.declareBoth(lane, Map.of());
-        lane.client().declareExchange("DLX", "direct");
-        lane.client().bind(lane.delayQueue(), "DLX", lane.queue());
-        return new StreamWorker(app(lane)
+    static Worker binder(PeerQueues queues, int maxAttempts, String confirms) {
+        Peers.declareBoth(queues, Map.of());
+        queues.client().declareExchange("DLX", "direct");
+        queues.client().bind(queues.delayQueue(), "DLX", queues.queue());
+        return new StreamWorker(app(queues)
                 .properties(
                         BINDING + "consumer.max-attempts=" + maxAttempts,
                         "spring.rabbitmq.publisher-confirm-type=" + confirms));
     }
 
-    private static App app(Lane lane) {
-        Options options = lane.options();
-        return BootWorker.app(lane, options.consumers())
-                .bean("work", new Work(lane.meter()))
+    private static App app(PeerQueues queues) {
+        Options options = queues.options();
+        return BootWorker.app(queues, options.consumers())
+                .bean("work", new Work(queues.counter()))
                 .properties(
                         "spring.cloud.function.definition=work",
-                        BINDING + "group=" + lane.queue(),
+                        BINDING + "group=" + queues.queue(),
                         BINDING + "consumer.concurrency=" + options.consumers(),
                         RABBIT + "queue-name-group-only=true",
                         RABBIT + "bind-queue=false",
                         RABBIT + "container-type=" + options.container(),
-                        RABBIT + "receive-timeout=50",
-                        RABBIT + "prefetch=" + options.prefetch());
+                        RABBIT + "receive-timeout=50")
+                .properties(options.prefetchProperty(RABBIT));
     }
 
     @Override

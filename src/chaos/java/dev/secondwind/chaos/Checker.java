@@ -7,7 +7,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * Judges a run by what the producers and listeners wrote down and by what a bare client finds in the queues. It takes
@@ -18,7 +17,12 @@ final class Checker {
     /** The broker keeps time in whole milliseconds. */
     private static final long CLOCK_STEP = 1;
 
-    private static final class Story {
+    private static final Map<String, String> AWAITED = Map.of(
+            "lost", "to be handled or parked",
+            "missed by the other group", "to reach the other group",
+            "parked without an alert", "to be alerted");
+
+    private static final class MessageHistory {
         boolean confirmed;
         boolean alerted;
         boolean witnessed;
@@ -36,6 +40,17 @@ final class Checker {
             return calls.stream().anyMatch(call -> call.attempt() == 1 && call.at() > exhausted);
         }
 
+        /** Its last attempt failed, was never acked, and succeeded when it came again. A dead letter of it is a duplicate. */
+        boolean succeededOnRedelivery() {
+            return calls.stream()
+                    .anyMatch(call -> call.type() == Event.Type.SUCCEEDED && call.attempt() == Workload.MOST_ATTEMPTS);
+        }
+
+        /** A replay takes a dead letter out of the DLQ, so the alert can be the only trace of it. */
+        boolean wasParked() {
+            return parked > 0 || alerted;
+        }
+
         boolean isLost() {
             return confirmed && successes + parked == 0;
         }
@@ -43,7 +58,7 @@ final class Checker {
 
     private final long seed;
     private final boolean retriesInBroker;
-    private final Map<Long, Story> stories = new HashMap<>();
+    private final Map<Long, MessageHistory> histories = new HashMap<>();
     private final List<Long> leaked = new ArrayList<>();
     private long events;
     private int replays;
@@ -57,12 +72,12 @@ final class Checker {
     void accept(Event event) {
         events++;
         switch (event.type()) {
-            case CONFIRMED -> story(event.number()).confirmed = true;
-            case ALERTED -> story(event.number()).alerted = true;
+            case CONFIRMED -> history(event.number()).confirmed = true;
+            case ALERTED -> history(event.number()).alerted = true;
             case SUCCEEDED, FAILED -> {
-                Story story = story(event.number());
-                story.calls.add(event);
-                story.successes += event.type() == Event.Type.SUCCEEDED ? 1 : 0;
+                MessageHistory history = history(event.number());
+                history.calls.add(event);
+                history.successes += event.type() == Event.Type.SUCCEEDED ? 1 : 0;
             }
             case REPLAY_STARTED -> replays++;
             default -> {}
@@ -71,12 +86,12 @@ final class Checker {
 
     void parked(long number) {
         events++;
-        story(number).parked++;
+        history(number).parked++;
     }
 
     void witnessed(long number, Set<String> headers) {
         events++;
-        story(number).witnessed = true;
+        history(number).witnessed = true;
         if (headers.stream()
                 .anyMatch(name -> (name.startsWith("secondwind-") && !name.startsWith("secondwind-born-"))
                         || name.equals("x-death"))) {
@@ -92,90 +107,111 @@ final class Checker {
     /** The messages that break each guarantee. */
     Map<String, List<Long>> violations() {
         Map<String, List<Long>> all = new LinkedHashMap<>();
-        all.put("lost", where((number, story) -> story.isLost()));
+        all.put("lost", where((number, history) -> history.isLost()));
+        all.put("healthy, but parked", where((number, history) -> history.wasParked() && isHealthy(number)));
         all.put(
                 "missed by the other group",
-                where((number, story) ->
-                        story.confirmed && !story.witnessed && Workload.fate(seed, number) != Workload.Fate.FINE));
+                where((number, history) -> history.confirmed && !history.witnessed && !isHealthy(number)));
         all.put("retries seen by the other group", leaked);
         if (retriesInBroker) {
             all.put(
                     "retried early",
-                    where((number, story) ->
-                            story.calls.stream().anyMatch(call -> lateness(story, call) < -CLOCK_STEP)));
+                    where((number, history) ->
+                            history.calls.stream().anyMatch(call -> lateness(history, call) < -CLOCK_STEP)));
             all.put(
                     "past the last attempt",
-                    where((number, story) ->
-                            story.calls.stream().anyMatch(call -> call.attempt() > Workload.MOST_ATTEMPTS)));
+                    where((number, history) ->
+                            history.calls.stream().anyMatch(call -> call.attempt() > Workload.MOST_ATTEMPTS)));
             all.put(
                     "parked before the last attempt",
-                    where((number, story) -> story.parked > 0
-                            && story.calls.stream()
+                    where((number, history) -> history.wasParked()
+                            && !isHealthy(number)
+                            && history.calls.stream()
                                     .noneMatch(call -> call.type() == Event.Type.FAILED
                                             && call.attempt() >= Workload.MOST_ATTEMPTS)));
-            all.put("parked without an alert", where((number, story) -> story.parked > 0 && !story.alerted));
+            all.put(
+                    "parked without an alert",
+                    where((number, history) ->
+                            history.parked > 0 && !history.alerted && !history.succeededOnRedelivery()));
         }
         return all;
     }
 
-    /** Whether waiting longer could still mend a violation. */
-    boolean isWaiting() {
+    /** The violations that waiting longer could still mend, in words. Empty if there are none. */
+    String outstanding() {
         Map<String, List<Long>> all = violations();
-        return Stream.of("lost", "missed by the other group", "parked without an alert")
-                .anyMatch(name -> !all.getOrDefault(name, List.of()).isEmpty());
+        return AWAITED.entrySet().stream()
+                .filter(check -> !all.getOrDefault(check.getKey(), List.of()).isEmpty())
+                .map(check -> "%,d %s".formatted(all.get(check.getKey()).size(), check.getValue()))
+                .sorted()
+                .collect(Collectors.joining(", "));
+    }
+
+    boolean wasParked(long number) {
+        return history(number).wasParked();
     }
 
     long confirmed() {
-        return stories.values().stream().filter(story -> story.confirmed).count();
+        return histories.values().stream().filter(history -> history.confirmed).count();
     }
 
     Map<String, Long> figures() {
         Map<String, Long> figures = new LinkedHashMap<>();
         figures.put("confirmed", confirmed());
-        figures.put("  handled", (long)
-                where((number, story) -> story.confirmed && story.successes > 0).size());
+        figures.put("  handled", (long) where((number, history) -> history.confirmed && history.successes > 0)
+                .size());
         figures.put("  only in the DLQ", (long)
-                where((number, story) -> story.confirmed && story.successes == 0 && story.parked > 0)
+                where((number, history) -> history.confirmed && history.successes == 0 && history.parked > 0)
+                        .size());
+        figures.put("  for the slow listener", (long)
+                where((number, history) -> history.confirmed && Workload.isSlow(number))
                         .size());
         figures.put(
                 "listener calls",
-                stories.values().stream().mapToLong(story -> story.calls.size()).sum());
+                histories.values().stream()
+                        .mapToLong(history -> history.calls.size())
+                        .sum());
         figures.put(
                 "most calls for one message",
-                stories.values().stream()
-                        .mapToLong(story -> story.calls.size())
+                histories.values().stream()
+                        .mapToLong(history -> history.calls.size())
                         .max()
                         .orElse(0));
         figures.put(
                 "duplicates",
-                stories.values().stream()
-                        .mapToLong(story -> Math.max(0, story.successes + story.parked - 1))
+                histories.values().stream()
+                        .mapToLong(history -> Math.max(0, history.successes + history.parked - 1))
                         .sum());
         figures.put("replays started", (long) replays);
         figures.put("begun again after parking", (long)
-                where((number, story) -> story.beganAgain()).size());
+                where((number, history) -> history.beganAgain()).size());
+        // The slow queue's retries wait behind its backlog.
         figures.put(
                 "latest retry, ms past due",
-                stories.values().stream().mapToLong(Checker::latest).max().orElse(0));
+                histories.entrySet().stream()
+                        .filter(entry -> !Workload.isSlow(entry.getKey()))
+                        .mapToLong(entry -> latest(entry.getValue()))
+                        .max()
+                        .orElse(0));
         return figures;
     }
 
     /** Only the first call of each attempt is surely the answer to the first failure before it. */
-    private static long latest(Story story) {
-        return story.calls.stream()
+    private static long latest(MessageHistory history) {
+        return history.calls.stream()
                 .filter(call -> call.attempt() > 1)
-                .collect(Collectors.toMap(Event::attempt, call -> lateness(story, call), Math::min))
+                .collect(Collectors.toMap(Event::attempt, call -> lateness(history, call), Math::min))
                 .values()
                 .stream()
                 .reduce(0L, Math::max);
     }
 
     /** Counted from the first failure of the attempt before. A retry that no failure explains is as early as can be. */
-    private static long lateness(Story story, Event call) {
+    private static long lateness(MessageHistory history, Event call) {
         if (call.attempt() == 1 || call.attempt() > Workload.MOST_ATTEMPTS) {
             return 0;
         }
-        return story.calls.stream()
+        return history.calls.stream()
                 .filter(earlier -> earlier.type() == Event.Type.FAILED && earlier.attempt() == call.attempt() - 1)
                 .mapToLong(earlier -> call.at()
                         - earlier.at()
@@ -184,15 +220,19 @@ final class Checker {
                 .orElse(Long.MIN_VALUE);
     }
 
-    private List<Long> where(java.util.function.BiPredicate<Long, Story> test) {
-        return stories.entrySet().stream()
+    private List<Long> where(java.util.function.BiPredicate<Long, MessageHistory> test) {
+        return histories.entrySet().stream()
                 .filter(entry -> test.test(entry.getKey(), entry.getValue()))
                 .map(Map.Entry::getKey)
                 .sorted()
                 .toList();
     }
 
-    private Story story(long number) {
-        return stories.computeIfAbsent(number, key -> new Story());
+    private boolean isHealthy(long number) {
+        return Workload.behaviour(seed, number) == Workload.Behaviour.FINE;
+    }
+
+    private MessageHistory history(long number) {
+        return histories.computeIfAbsent(number, key -> new MessageHistory());
     }
 }

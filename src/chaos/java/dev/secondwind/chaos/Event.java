@@ -11,12 +11,16 @@ record Event(Type type, long at, long number, int attempt) {
     enum Type {
         STARTED,
         CONFIRMED,
+        /** A listener's call has begun. Only in a keyed run. */
+        CALLED,
         SUCCEEDED,
         FAILED,
         ALERTED,
         /** The producer has stopped, and each of its sends has ended. */
         SENT_ALL,
         REPLAY_STARTED,
+        /** An operator's call has ended. The number is 1 if it succeeded, and 0 if it threw. */
+        ANSWERED,
         HEAP,
         THREADS
     }

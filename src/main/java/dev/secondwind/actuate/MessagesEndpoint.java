@@ -4,7 +4,7 @@ import dev.secondwind.GroupReport;
 import dev.secondwind.MessageJournal;
 import dev.secondwind.MessageJournal.Search;
 import dev.secondwind.MessageTrace;
-import dev.secondwind.envelope.Traces;
+import dev.secondwind.envelope.StackTraces;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
@@ -94,16 +94,21 @@ public final class MessagesEndpoint {
         return respond(
                 trace.message() == null ? 404 : 200,
                 new Trace(
-                        id, trace.message(), trace.explanation(), trace.timeline(), trace.groups(), trace.warnings()));
+                        trace.id(),
+                        trace.message(),
+                        trace.explanation(),
+                        trace.timeline(),
+                        trace.groups(),
+                        trace.warnings()));
     }
 
     private static WebEndpointResponse<Object> answer(Supplier<WebEndpointResponse<Object>> question) {
         try {
             return question.get();
         } catch (IllegalArgumentException e) {
-            return respond(400, new Problem(Traces.message(e)));
+            return respond(400, new Problem(StackTraces.message(e)));
         } catch (AmqpException e) {
-            return respond(503, new Problem("The journal cannot be read: " + Traces.message(e)));
+            return respond(503, new Problem("The journal cannot be read: " + StackTraces.message(e)));
         }
     }
 

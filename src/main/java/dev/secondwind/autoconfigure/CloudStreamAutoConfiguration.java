@@ -1,9 +1,9 @@
 package dev.secondwind.autoconfigure;
 
-import dev.secondwind.config.Catalog;
-import dev.secondwind.consume.Containers;
-import dev.secondwind.stream.Bindings;
-import dev.secondwind.stream.UnconvertedInBatch;
+import dev.secondwind.cloudstream.Bindings;
+import dev.secondwind.cloudstream.UnconvertedInBatch;
+import dev.secondwind.config.ConsumerCatalog;
+import dev.secondwind.container.ListenerContainers;
 import dev.secondwind.topology.AppDeclarations;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
@@ -19,7 +19,7 @@ class CloudStreamAutoConfiguration {
 
     @Bean
     Bindings secondWindBindings(
-            ApplicationContext context, Containers containers, AppDeclarations app, Catalog catalog) {
+            ApplicationContext context, ListenerContainers containers, AppDeclarations app, ConsumerCatalog catalog) {
         return new Bindings(context, containers, app, catalog);
     }
 

@@ -2,15 +2,22 @@ package dev.secondwind.autoconfigure;
 
 import dev.secondwind.MessageJournal;
 import dev.secondwind.actuate.MessagesEndpoint;
-import dev.secondwind.config.Catalog;
+import dev.secondwind.broker.Brokers;
+import dev.secondwind.cloudstream.JournaledBindings;
+import dev.secondwind.config.ConsumerCatalog;
 import dev.secondwind.config.JournalProperties;
-import dev.secondwind.envelope.Instance;
-import dev.secondwind.journal.GroupQueue;
-import dev.secondwind.journal.JournalSettings;
-import dev.secondwind.journal.Reporter;
+import dev.secondwind.config.OperationSettings;
+import dev.secondwind.container.ListenerContainers;
+import dev.secondwind.control.Pauses;
+import dev.secondwind.envelope.ApplicationInstance;
 import dev.secondwind.journal.StreamJournal;
+import dev.secondwind.journal.query.QueueOverview;
+import dev.secondwind.journal.stream.JournalSettings;
+import dev.secondwind.journal.write.EventRecorder;
+import dev.secondwind.journal.write.GroupQueue;
+import dev.secondwind.mask.Secrets;
+import dev.secondwind.operations.RabbitDeadLetterOperations;
 import dev.secondwind.send.TemplateSends;
-import dev.secondwind.stream.JournaledBindings;
 import dev.secondwind.topology.AppDeclarations;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -37,9 +44,14 @@ class JournalAutoConfiguration {
     StreamJournal secondWindJournal(
             ConnectionFactory factory,
             Environment environment,
-            Instance instance,
-            Catalog catalog,
+            ApplicationInstance instance,
+            ConsumerCatalog catalog,
             AppDeclarations app,
+            ListenerContainers containers,
+            OperationSettings settings,
+            Brokers brokers,
+            Pauses pauses,
+            ObjectProvider<RabbitDeadLetterOperations> operations,
             ObjectProvider<GroupQueue.Finder> finders) {
         return new StreamJournal(
                 factory,
@@ -50,19 +62,24 @@ class JournalAutoConfiguration {
                 app,
                 home -> finders.stream()
                         .flatMap(finder -> finder.find(home).stream())
-                        .toList());
+                        .toList(),
+                new Secrets(settings.secrets()),
+                new QueueOverview(
+                        () -> operations.getObject().queues(), queue -> pauses.isPaused(brokers.of(factory), queue)),
+                containers::mayWaitForBroker);
     }
 
     @Bean
-    Reporter secondWindJournalReporter(StreamJournal journal) {
-        return journal.reporter();
+    EventRecorder secondWindJournalReporter(StreamJournal journal) {
+        return journal.recorder();
     }
 
     @Bean
-    static TemplateSends secondWindTemplateSends(ObjectProvider<Instance> instance, ObjectProvider<Reporter> reporter) {
+    static TemplateSends secondWindTemplateSends(
+            ObjectProvider<ApplicationInstance> instance, ObjectProvider<EventRecorder> reporter) {
         return new TemplateSends(
-                SingletonSupplier.<Instance>of(instance::getObject)::obtain,
-                SingletonSupplier.<Reporter>of(reporter::getObject)::obtain);
+                SingletonSupplier.<ApplicationInstance>of(instance::getObject)::obtain,
+                SingletonSupplier.<EventRecorder>of(reporter::getObject)::obtain);
     }
 
     private static JournalProperties properties(Environment environment) {
@@ -88,7 +105,7 @@ class JournalAutoConfiguration {
                 ObjectProvider<BindingServiceProperties> properties,
                 Environment environment,
                 TemplateSends templates,
-                ObjectProvider<Reporter> reporter) {
+                ObjectProvider<EventRecorder> reporter) {
             return new JournaledBindings(properties::getObject, environment, templates, reporter::getObject);
         }
     }

@@ -1,10 +1,11 @@
 package dev.secondwind.autoconfigure;
 
+import dev.secondwind.alert.Evictions;
+import dev.secondwind.alert.webhook.Webhook;
 import dev.secondwind.broker.Brokers;
 import dev.secondwind.config.WebhookProperties;
-import dev.secondwind.envelope.Instance;
+import dev.secondwind.envelope.ApplicationInstance;
 import dev.secondwind.metrics.ConsumerMeters;
-import dev.secondwind.webhook.Webhook;
 import io.micrometer.core.instrument.MeterRegistry;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
@@ -27,7 +28,7 @@ class MonitoringAutoConfiguration {
 
     @Bean
     @Conditional(OnWebhookUrl.class)
-    Webhook secondWindWebhook(Environment environment, Instance instance) {
+    Webhook secondWindWebhook(Environment environment, ApplicationInstance instance) {
         return new Webhook(
                 Binder.get(environment).bindOrCreate("secondwind.webhook", WebhookProperties.class), instance);
     }
@@ -46,8 +47,8 @@ class MonitoringAutoConfiguration {
 
         @Bean
         @ConditionalOnBean(MeterRegistry.class)
-        ConsumerMeters secondWindMeters(MeterRegistry registry, Brokers brokers) {
-            return new ConsumerMeters(registry, brokers);
+        ConsumerMeters secondWindMeters(MeterRegistry registry, Brokers brokers, Evictions evictions) {
+            return new ConsumerMeters(registry, brokers, evictions);
         }
     }
 }

@@ -2,16 +2,23 @@ package dev.secondwind.autoconfigure;
 
 import dev.secondwind.actuate.ConsoleEndpoint;
 import dev.secondwind.actuate.DeadLettersEndpoint;
+import dev.secondwind.alert.Evictions;
 import dev.secondwind.broker.Brokers;
-import dev.secondwind.config.Catalog;
+import dev.secondwind.config.ConsumerCatalog;
 import dev.secondwind.config.OperationSettings;
-import dev.secondwind.control.Buses;
-import dev.secondwind.control.Canaries;
+import dev.secondwind.control.CanaryReporter;
+import dev.secondwind.control.ControlExchanges;
 import dev.secondwind.control.Pauses;
-import dev.secondwind.envelope.Instance;
-import dev.secondwind.journal.OperatorEvents;
-import dev.secondwind.operations.Operations;
-import dev.secondwind.operations.Targets;
+import dev.secondwind.envelope.ApplicationInstance;
+import dev.secondwind.journal.write.OperatorEvents;
+import dev.secondwind.mask.Secrets;
+import dev.secondwind.operations.RabbitDeadLetterOperations;
+import dev.secondwind.operations.keys.HeldKeyChecks;
+import dev.secondwind.operations.keys.KeyExchange;
+import dev.secondwind.operations.keys.KeyOperations;
+import dev.secondwind.operations.queues.FormerRoutes;
+import dev.secondwind.operations.queues.QueueWarnings;
+import dev.secondwind.operations.queues.TargetQueues;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
@@ -33,23 +40,35 @@ class OperationsAutoConfiguration {
     }
 
     @Bean
-    Buses secondWindBuses() {
-        return new Buses();
+    ControlExchanges secondWindBuses() {
+        return new ControlExchanges();
     }
 
     @Bean
-    Pauses secondWindPauses(Buses buses, Catalog catalog, OperationSettings settings) {
+    Pauses secondWindPauses(ControlExchanges buses, ConsumerCatalog catalog, OperationSettings settings) {
         return new Pauses(buses, catalog.declares(), settings.pausable());
     }
 
     @Bean
-    Canaries secondWindCanaries(Buses buses) {
-        return new Canaries(buses);
+    CanaryReporter secondWindCanaries(ControlExchanges buses) {
+        return new CanaryReporter(buses);
     }
 
     @Bean
-    Targets secondWindTargets(Catalog catalog, OperationSettings settings, Brokers brokers, BeanFactory beans) {
-        return new Targets(
+    KeyExchange secondWindKeyExchange(ControlExchanges buses, ConsumerCatalog catalog, OperationSettings settings) {
+        return new KeyExchange(buses, settings.secrets(), catalog.declares());
+    }
+
+    @Bean
+    HeldKeyChecks secondWindHeldKeyChecks(
+            ObjectProvider<RabbitDeadLetterOperations> operations, OperationSettings settings) {
+        return new HeldKeyChecks(queue -> operations.getObject().deadLettersOf(queue), new Secrets(settings.secrets()));
+    }
+
+    @Bean
+    TargetQueues secondWindTargets(
+            ConsumerCatalog catalog, OperationSettings settings, Brokers brokers, BeanFactory beans) {
+        return new TargetQueues(
                 catalog,
                 settings,
                 name -> brokers.of(
@@ -59,14 +78,30 @@ class OperationsAutoConfiguration {
     }
 
     @Bean
-    Operations secondWindOperations(
-            Targets targets,
-            Buses buses,
+    FormerRoutes secondWindFormerRoutes(ConsumerCatalog catalog) {
+        return new FormerRoutes(catalog);
+    }
+
+    @Bean
+    RabbitDeadLetterOperations secondWindOperations(
+            TargetQueues targets,
+            ControlExchanges buses,
             Pauses pauses,
+            Evictions evictions,
+            FormerRoutes formerRoutes,
+            KeyExchange keys,
             OperationSettings settings,
-            Instance instance,
+            ApplicationInstance instance,
             ObjectProvider<OperatorEvents> journal) {
-        return new Operations(targets, buses, pauses, settings, instance, journal::getIfAvailable);
+        return new RabbitDeadLetterOperations(
+                targets,
+                buses,
+                pauses,
+                new QueueWarnings(evictions, formerRoutes),
+                new KeyOperations(keys),
+                settings,
+                instance,
+                journal::getIfAvailable);
     }
 
     @Configuration(proxyBeanMethods = false)
@@ -75,7 +110,7 @@ class OperationsAutoConfiguration {
 
         @Bean
         @ConditionalOnAvailableEndpoint
-        DeadLettersEndpoint secondWindDeadLettersEndpoint(Operations operations) {
+        DeadLettersEndpoint secondWindDeadLettersEndpoint(RabbitDeadLetterOperations operations) {
             return new DeadLettersEndpoint(operations);
         }
 

@@ -2,16 +2,19 @@ package dev.secondwind.autoconfigure;
 
 import dev.secondwind.DeadLetterHandler;
 import dev.secondwind.actuate.CopiesHealthIndicator;
+import dev.secondwind.alert.AlertConsumers;
+import dev.secondwind.alert.DeferringHandler;
+import dev.secondwind.alert.Evictions;
+import dev.secondwind.alert.LoggingHandler;
+import dev.secondwind.alert.Retention;
 import dev.secondwind.broker.Brokers;
-import dev.secondwind.config.Catalog;
-import dev.secondwind.consume.ContainerPostProcessor;
-import dev.secondwind.consume.Containers;
-import dev.secondwind.consume.Coverage;
-import dev.secondwind.deadletter.Alerts;
-import dev.secondwind.deadletter.DeferringHandler;
-import dev.secondwind.deadletter.LoggingHandler;
-import dev.secondwind.deadletter.Retention;
-import dev.secondwind.envelope.Instance;
+import dev.secondwind.config.ConsumerCatalog;
+import dev.secondwind.container.ContainerPostProcessor;
+import dev.secondwind.container.ListenerContainers;
+import dev.secondwind.container.QueueCoverage;
+import dev.secondwind.control.ControlExchanges;
+import dev.secondwind.control.KeepAlive;
+import dev.secondwind.envelope.ApplicationInstance;
 import dev.secondwind.topology.AppDeclarations;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
@@ -38,13 +41,13 @@ import org.springframework.core.env.Environment;
 class SecondWindAutoConfiguration {
 
     @Bean
-    static ContainerPostProcessor secondWindContainerPostProcessor(ObjectProvider<Containers> containers) {
+    static ContainerPostProcessor secondWindContainerPostProcessor(ObjectProvider<ListenerContainers> containers) {
         return new ContainerPostProcessor(containers::getObject);
     }
 
     @Bean
-    Catalog secondWindCatalog(Environment environment) {
-        return new Catalog(environment);
+    ConsumerCatalog secondWindCatalog(Environment environment) {
+        return new ConsumerCatalog(environment);
     }
 
     @Bean
@@ -53,31 +56,43 @@ class SecondWindAutoConfiguration {
     }
 
     @Bean
-    Brokers secondWindBrokers(AppDeclarations app, Catalog catalog) {
+    Brokers secondWindBrokers(AppDeclarations app, ConsumerCatalog catalog) {
         return new Brokers(app, catalog.declares());
     }
 
     @Bean
-    Instance secondWindInstance(Environment environment) {
-        return new Instance(environment.getProperty("spring.application.name", "application"), hostName());
+    ApplicationInstance secondWindInstance(Environment environment) {
+        return new ApplicationInstance(environment.getProperty("spring.application.name", "application"), hostName());
     }
 
     @Bean
-    Alerts secondWindAlerts(ListableBeanFactory beans) {
-        return new Alerts(() -> {
-            Map<String, DeadLetterHandler> byName = beans.getBeansOfType(DeadLetterHandler.class);
-            List<DeadLetterHandler> order = beans.getBeanProvider(DeadLetterHandler.class)
-                    .orderedStream()
-                    .toList();
-            Map<String, DeadLetterHandler> handlers = new LinkedHashMap<>();
-            byName.entrySet().stream()
-                    .sorted(Comparator.comparing(entry -> order.indexOf(entry.getValue())))
-                    .forEach(entry -> handlers.put(entry.getKey(), entry.getValue()));
-            if (order.stream().allMatch(DeferringHandler.class::isInstance)) {
-                handlers.put("log", new LoggingHandler());
-            }
-            return handlers;
-        });
+    AlertConsumers secondWindAlerts(ListableBeanFactory beans, Evictions evictions) {
+        return new AlertConsumers(
+                () -> {
+                    Map<String, DeadLetterHandler> byName = beans.getBeansOfType(DeadLetterHandler.class);
+                    List<DeadLetterHandler> order = beans.getBeanProvider(DeadLetterHandler.class)
+                            .orderedStream()
+                            .toList();
+                    Map<String, DeadLetterHandler> handlers = new LinkedHashMap<>();
+                    byName.entrySet().stream()
+                            .sorted(Comparator.comparing(entry -> order.indexOf(entry.getValue())))
+                            .forEach(entry -> handlers.put(entry.getKey(), entry.getValue()));
+                    if (order.stream().allMatch(DeferringHandler.class::isInstance)) {
+                        handlers.put("log", new LoggingHandler());
+                    }
+                    return handlers;
+                },
+                evictions);
+    }
+
+    @Bean
+    Evictions secondWindEvictions(ControlExchanges buses, ConsumerCatalog catalog) {
+        return new Evictions(buses, catalog.declares());
+    }
+
+    @Bean
+    KeepAlive secondWindKeepAlive(Brokers brokers, ControlExchanges buses, ConsumerCatalog catalog) {
+        return new KeepAlive(brokers, buses, catalog.declares());
     }
 
     @Bean
@@ -86,14 +101,18 @@ class SecondWindAutoConfiguration {
     }
 
     @Bean
-    Coverage secondWindCoverage(
-            Catalog catalog, Brokers brokers, AppDeclarations app, Instance instance, BeanFactory beans) {
-        return new Coverage(catalog, brokers, app, instance, beans);
+    QueueCoverage secondWindCoverage(
+            ConsumerCatalog catalog,
+            Brokers brokers,
+            AppDeclarations app,
+            ApplicationInstance instance,
+            BeanFactory beans) {
+        return new QueueCoverage(catalog, brokers, app, instance, beans);
     }
 
     @Bean
-    Containers secondWindContainers(Coverage coverage, ApplicationContext beans) {
-        return new Containers(
+    ListenerContainers secondWindContainers(QueueCoverage coverage, ApplicationContext beans) {
+        return new ListenerContainers(
                 beans,
                 coverage,
                 entry -> entry.connectionFactory() == null
@@ -115,8 +134,8 @@ class SecondWindAutoConfiguration {
 
         @Bean
         @ConditionalOnEnabledHealthIndicator("secondwind")
-        CopiesHealthIndicator secondwindHealthIndicator(Brokers brokers) {
-            return new CopiesHealthIndicator(brokers);
+        CopiesHealthIndicator secondwindHealthIndicator(Brokers brokers, AlertConsumers alerts) {
+            return new CopiesHealthIndicator(brokers, alerts);
         }
     }
 }

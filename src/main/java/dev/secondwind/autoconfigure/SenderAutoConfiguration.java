@@ -2,9 +2,9 @@ package dev.secondwind.autoconfigure;
 
 import dev.secondwind.MessageSender;
 import dev.secondwind.config.SenderProperties;
-import dev.secondwind.envelope.Instance;
-import dev.secondwind.send.Composer;
+import dev.secondwind.envelope.ApplicationInstance;
 import dev.secondwind.send.ConfirmingSender;
+import dev.secondwind.send.MessageComposer;
 import dev.secondwind.send.SendObserver;
 import dev.secondwind.send.SenderSettings;
 import io.micrometer.observation.ObservationRegistry;
@@ -27,10 +27,13 @@ class SenderAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean(MessageSender.class)
     ConfirmingSender secondWindMessageSender(
-            Environment environment, Instance instance, ObjectProvider<SendObserver> journal, BeanFactory beans) {
+            Environment environment,
+            ApplicationInstance instance,
+            ObjectProvider<SendObserver> journal,
+            BeanFactory beans) {
         return new ConfirmingSender(
                 SenderSettings.of(Binder.get(environment).bindOrCreate("secondwind.sender", SenderProperties.class)),
-                () -> new Composer(
+                () -> new MessageComposer(
                         beans.getBeanProvider(RabbitTemplate.class).getIfUnique(() -> plainTemplate(beans)),
                         beans.getBeanProvider(ObservationRegistry.class).getIfUnique(() -> ObservationRegistry.NOOP)),
                 instance,

@@ -1,14 +1,20 @@
 package dev.secondwind.broker;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.secondwind.concurrent.Threads;
+import dev.secondwind.publish.DedicatedConnection;
 import dev.secondwind.publish.Publisher;
-import dev.secondwind.publish.Threads;
 import dev.secondwind.topology.Topology;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.ToIntFunction;
+import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 import org.springframework.amqp.rabbit.connection.ConnectionListener;
 
@@ -16,13 +22,19 @@ import org.springframework.amqp.rabbit.connection.ConnectionListener;
 public final class Broker {
 
     /** Finds what was deleted while nothing used it, such as the queue of a group that is offline. */
-    private static final Duration PATROL_INTERVAL = Duration.ofSeconds(10);
+    private static final Duration CHECK_INTERVAL = Duration.ofSeconds(10);
 
     private static final Duration DRAIN_LIMIT = Duration.ofSeconds(5);
 
     private final ConnectionFactory factory;
     private final Topology topology;
     private final ConnectionListener onConnect;
+    private final Executor callbacks = Threads.onDemand("secondwind-callback");
+
+    /** The factory that has our listener. Behind a refresh-scoped proxy it is replaced, and its listeners with it. */
+    private final AtomicReference<@Nullable ConnectionFactory> listenedTo = new AtomicReference<>();
+
+    private final Set<com.rabbitmq.client.Connection> open = ConcurrentHashMap.newKeySet();
     private final Set<Runnable> beforeClose = ConcurrentHashMap.newKeySet();
     private final Set<ToIntFunction<String>> holders = ConcurrentHashMap.newKeySet();
 
@@ -35,23 +47,32 @@ public final class Broker {
     private record Running(
             Publisher publisher,
             ScheduledExecutorService acks,
-            ScheduledExecutorService chores,
-            ScheduledExecutorService patrol) {}
+            ScheduledExecutorService scheduler,
+            ScheduledExecutorService topologyChecks) {}
 
     Broker(ConnectionFactory factory, Topology topology) {
         this.factory = factory;
         this.topology = topology;
-        this.running = launch();
+        this.running = newRunning();
         this.onConnect = connection -> {
+            com.rabbitmq.client.Connection opened = connection == null ? null : connection.getDelegate();
+            if (opened != null && open.add(opened)) {
+                opened.addShutdownListener(signal -> open.remove(opened));
+            }
             if (!stopped && connection != null) {
                 topology.onConnect(connection);
             }
         };
-        factory.addConnectionListener(onConnect);
+        listen();
     }
 
     public ConnectionFactory factory() {
         return factory;
+    }
+
+    /** Whether the factory has an open connection, so that using it will not wait for a new one. */
+    public boolean isConnected() {
+        return !open.isEmpty();
     }
 
     public Topology topology() {
@@ -68,8 +89,13 @@ public final class Broker {
     }
 
     /** The thread for timeouts, pauses and probes. Its tasks may wait for a reply from the broker. */
-    public ScheduledExecutorService chores() {
-        return running.chores();
+    public ScheduledExecutorService scheduler() {
+        return running.scheduler();
+    }
+
+    /** Where a timer has the application's code run, which may take any time. */
+    public Executor callbacks() {
+        return callbacks;
     }
 
     /** For each queue that messages are stuck in front of, why. */
@@ -97,21 +123,29 @@ public final class Broker {
     /** Undoes a stop, as a context can be paused and restarted. */
     synchronized void start() {
         if (stopped && !destroyed) {
-            running = launch();
+            running = newRunning();
             stopped = false;
+        }
+    }
+
+    /** Makes sure that we hear of the factory's connections. */
+    void listen() {
+        ConnectionFactory current = DedicatedConnection.unproxied(factory);
+        if (!current.equals(listenedTo.getAndSet(current))) {
+            current.addConnectionListener(onConnect);
         }
     }
 
     void stop() {
         Running stopping = running;
         if (!stopped) {
-            stopping.patrol().shutdownNow();
-            Threads.waitWhile(stopping.publisher()::isFlowing, DRAIN_LIMIT);
+            stopping.topologyChecks().shutdownNow();
+            stopping.publisher().awaitDrained(DRAIN_LIMIT);
             beforeClose.forEach(Runnable::run);
             stopped = true;
             stopping.publisher().close();
             stopping.acks().shutdownNow();
-            stopping.chores().shutdownNow();
+            stopping.scheduler().shutdownNow();
         }
     }
 
@@ -120,16 +154,16 @@ public final class Broker {
             destroyed = true;
         }
         stop();
-        factory.removeConnectionListener(onConnect);
+        requireNonNull(listenedTo.get()).removeConnectionListener(onConnect);
     }
 
-    private Running launch() {
+    private Running newRunning() {
         Running started = new Running(
                 new Publisher(factory, topology::repair),
                 Threads.single("secondwind-acks"),
-                Threads.single("secondwind-chores"),
-                Threads.single("secondwind-patrol"));
-        Threads.every(started.patrol(), PATROL_INTERVAL, topology::repairAll);
+                Threads.single("secondwind-scheduler"),
+                Threads.single("secondwind-topology"));
+        Threads.every(started.topologyChecks(), CHECK_INTERVAL, topology::repairAll);
         return started;
     }
 }

@@ -29,6 +29,7 @@ public final class Brokers implements SmartLifecycle, DisposableBean {
     public Broker of(ConnectionFactory factory) {
         Broker broker = brokers.computeIfAbsent(factory, key -> new Broker(key, new Topology(key, app, declare)));
         broker.start();
+        broker.listen();
         return broker;
     }
 

@@ -1,74 +1,26 @@
 package dev.secondwind.config;
 
-import java.util.ArrayList;
 import java.util.List;
+import org.springframework.boot.context.properties.bind.DefaultValue;
 
-/** Everything under {@code secondwind.dead-letters}, as typed. */
-public class DeadLettersProperties {
-
-    /** Queues that this application does not consume and may operate on, each as QUEUE or QUEUE=DEAD_LETTER_QUEUE. */
-    private List<String> queues = new ArrayList<>();
-
-    /** Dead-letter and delay queues that you know to have no delivery limit, where the starter cannot tell. */
-    private List<String> unlimited = new ArrayList<>();
-
-    /** More words that mark a header or a field as secret, where its name contains one. */
-    private List<String> secrets = new ArrayList<>();
-
-    /** The host names under which the endpoints answer. Empty means any. */
-    private List<String> hosts = new ArrayList<>();
-
-    /** How long a canary replay waits to learn how its first messages fared. */
-    private String canaryWait = "30s";
-
-    /** Whether this application obeys a pause. It takes one exclusive queue for each instance. */
-    private boolean pausable = true;
-
-    public List<String> getQueues() {
-        return queues;
-    }
-
-    public void setQueues(List<String> queues) {
-        this.queues = queues;
-    }
-
-    public List<String> getUnlimited() {
-        return unlimited;
-    }
-
-    public void setUnlimited(List<String> unlimited) {
-        this.unlimited = unlimited;
-    }
-
-    public List<String> getSecrets() {
-        return secrets;
-    }
-
-    public void setSecrets(List<String> secrets) {
-        this.secrets = secrets;
-    }
-
-    public List<String> getHosts() {
-        return hosts;
-    }
-
-    public void setHosts(List<String> hosts) {
-        this.hosts = hosts;
-    }
-
-    public String getCanaryWait() {
-        return canaryWait;
-    }
-
-    public void setCanaryWait(String canaryWait) {
-        this.canaryWait = canaryWait;
-    }
-
-    public boolean isPausable() {
-        return pausable;
-    }
-
-    public void setPausable(boolean pausable) {
-        this.pausable = pausable;
-    }
-}
+/**
+ * Everything under {@code secondwind.dead-letters}.
+ *
+ * @param queues Queues that this application does not consume and may operate on, each as QUEUE or
+ *     QUEUE=DEAD_LETTER_QUEUE.
+ * @param unlimited Queues that you know to have no delivery limit, TTL or length limit. They are read and filled at
+ *     full speed.
+ * @param secrets More words that mark a header or a field as secret, where its name contains one.
+ * @param hosts The host names under which the endpoints answer. Empty means any.
+ * @param canaryWait How long a canary replay waits to learn how its first messages fared.
+ * @param snapshotDisk The most disk space that the snapshots of searched queues take together, in java.io.tmpdir.
+ * @param pausable Whether this application obeys a pause. It takes one exclusive queue for each instance.
+ */
+public record DeadLettersProperties(
+        @DefaultValue List<String> queues,
+        @DefaultValue List<String> unlimited,
+        @DefaultValue List<String> secrets,
+        @DefaultValue List<String> hosts,
+        @DefaultValue("30s") String canaryWait,
+        @DefaultValue("4GB") String snapshotDisk,
+        @DefaultValue("true") boolean pausable) {}

@@ -1,73 +1,29 @@
 package dev.secondwind.config;
 
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.DefaultValue;
 
-/** Everything under {@code secondwind.webhook}. */
-public class WebhookProperties {
+/**
+ * Everything under {@code secondwind.webhook}.
+ *
+ * @param url Where alerts about dead letters are posted as JSON. Without it, none is. It is never logged.
+ * @param authorization The value of the Authorization header, such as "Bearer TOKEN". It is never logged.
+ * @param gather How long like failures gather before their first alert, with a unit.
+ * @param interval The least time between two alerts about like failures, with a unit.
+ * @param timeout How long one request may take, with a unit.
+ * @param includeExceptionMessage Whether alerts carry an exception's message, which can quote the content of a message.
+ */
+public record WebhookProperties(
+        @Nullable String url,
+        @Nullable String authorization,
+        @DefaultValue("10s") String gather,
+        @DefaultValue("5m") String interval,
+        @DefaultValue("10s") String timeout,
+        boolean includeExceptionMessage) {
 
-    /** Where alerts about dead letters are posted as JSON. Without it, none is. It is never logged. */
-    private @Nullable String url;
-
-    /** The value of the Authorization header, such as "Bearer TOKEN". It is never logged. */
-    private @Nullable String authorization;
-
-    /** How long like failures gather before their first alert, with a unit. */
-    private String gather = "10s";
-
-    /** The least time between two alerts about like failures, with a unit. */
-    private String interval = "5m";
-
-    /** How long one request may take, with a unit. */
-    private String timeout = "10s";
-
-    /** Whether alerts carry an exception's message, which can quote the content of a message. */
-    private boolean includeExceptionMessage;
-
-    public @Nullable String getUrl() {
-        return url;
-    }
-
-    public void setUrl(@Nullable String url) {
-        this.url = url;
-    }
-
-    public @Nullable String getAuthorization() {
-        return authorization;
-    }
-
-    public void setAuthorization(@Nullable String authorization) {
-        this.authorization = authorization;
-    }
-
-    public String getGather() {
-        return gather;
-    }
-
-    public void setGather(String gather) {
-        this.gather = gather;
-    }
-
-    public String getInterval() {
-        return interval;
-    }
-
-    public void setInterval(String interval) {
-        this.interval = interval;
-    }
-
-    public String getTimeout() {
-        return timeout;
-    }
-
-    public void setTimeout(String timeout) {
-        this.timeout = timeout;
-    }
-
-    public boolean isIncludeExceptionMessage() {
-        return includeExceptionMessage;
-    }
-
-    public void setIncludeExceptionMessage(boolean includeExceptionMessage) {
-        this.includeExceptionMessage = includeExceptionMessage;
+    /** Leaves out the URL and the authorization, which are secrets. */
+    @Override
+    public String toString() {
+        return "WebhookProperties[gather=%s, interval=%s, timeout=%s]".formatted(gather, interval, timeout);
     }
 }

@@ -1,9 +1,14 @@
 package dev.secondwind.control;
 
+import com.rabbitmq.client.AMQP;
 import dev.secondwind.broker.Broker;
 import dev.secondwind.broker.Brokers;
-import dev.secondwind.consume.ConsumerObserver;
-import dev.secondwind.consume.CoveredQueue;
+import dev.secondwind.broker.admin.AdminChannels;
+import dev.secondwind.concurrent.BackgroundTask;
+import dev.secondwind.envelope.StackTraces;
+import dev.secondwind.log.RateLimitedLog;
+import dev.secondwind.queue.ConsumerObserver;
+import dev.secondwind.queue.CoveredQueue;
 import dev.secondwind.topology.Arguments;
 import java.time.Duration;
 import java.util.HashSet;
@@ -19,32 +24,45 @@ import org.springframework.amqp.AmqpException;
 
 /**
  * A queue is paused while the empty queue {@code <queue>.paused} exists. Instances look for it when they start or
- * reconnect, and when a note tells them to. They do not poll, as the broker logs an error for each queue not found.
+ * reconnect, and when a control message tells them to. They do not poll, as the broker logs an error for each queue
+ * not found.
  */
-public final class Pauses extends Periodic implements ConsumerObserver {
+public final class Pauses extends BackgroundTask implements ConsumerObserver {
 
     private static final Log log = LogFactory.getLog(Pauses.class);
     private static final String TOPIC = "pauses";
 
-    /** For an instance that may not declare its own queue, and so hears no notes. */
+    /** For an instance that may not declare its own queue, and so gets no control messages. */
     private static final Duration POLL_INTERVAL = Duration.ofSeconds(15);
 
-    private final Buses buses;
+    private static final Duration RETRY_INTERVAL = Duration.ofSeconds(2);
+    private static final Duration SHORT_WAIT = Duration.ofMillis(500);
+
+    private final RateLimitedLog failures = new RateLimitedLog(log::warn);
+    private final ControlExchanges exchanges;
     private final boolean declare;
     private final boolean pausable;
-    private final Map<Broker, Watch> watches = new ConcurrentHashMap<>();
+    private final Map<Broker, BrokerPauses> byBroker = new ConcurrentHashMap<>();
 
-    public Pauses(Buses buses, boolean declare, boolean pausable) {
-        super("secondwind-pauses", Duration.ofSeconds(1));
+    public Pauses(ControlExchanges exchanges, boolean declare, boolean pausable) {
+        super("secondwind-pauses", SHORT_WAIT);
         this.pausable = pausable;
-        this.buses = buses;
+        this.exchanges = exchanges;
         this.declare = declare;
     }
 
     @Override
     public void covered(CoveredQueue queue) {
         if (pausable) {
-            watch(queue.broker()).add(queue);
+            pausesOf(queue.broker()).add(queue);
+        }
+    }
+
+    @Override
+    public void released(CoveredQueue queue) {
+        BrokerPauses pauses = byBroker.get(queue.broker());
+        if (pauses != null && pauses.consumers.remove(queue)) {
+            soon(() -> pauses.forget(queue));
         }
     }
 
@@ -52,30 +70,31 @@ public final class Pauses extends Periodic implements ConsumerObserver {
         if (!pausable) {
             return false;
         }
-        Watch watch = watch(broker);
-        watch.patrol();
-        Boolean known = watch.paused.get(queue);
-        return known != null ? known : watch.look(queue);
+        BrokerPauses pauses = pausesOf(broker);
+        pauses.refresh();
+        Boolean known = pauses.paused.get(queue);
+        return known != null ? known : pauses.look(queue);
     }
 
     public void set(Broker broker, String queue, boolean paused) {
-        try (Wire wire = new Wire(broker)) {
+        try (AdminChannels admin = new AdminChannels(broker.factory())) {
             if (!paused) {
-                wire.call(channel -> channel.queueDelete(marker(queue)));
-            } else if (wire.find(marker(queue)) == null) {
-                wire.call(channel ->
+                admin.call(channel -> channel.queueDelete(marker(queue)));
+            } else if (admin.find(marker(queue)) == null) {
+                admin.call(channel ->
                         channel.queueDeclare(marker(queue), true, false, false, Map.of(Arguments.TYPE, "quorum")));
             }
         }
-        watch(broker).look(queue);
-        buses.of(broker)
-                .send(TOPIC, new Note("changed", Map.of("queue", queue)))
+        pausesOf(broker).look(queue);
+        exchanges
+                .of(broker)
+                .send(TOPIC, new ControlMessage("changed", Map.of("queue", queue)))
                 .await();
     }
 
     @Override
     protected void round() {
-        watches.values().forEach(Watch::patrol);
+        byBroker.values().forEach(BrokerPauses::refresh);
     }
 
     @Override
@@ -83,18 +102,18 @@ public final class Pauses extends Periodic implements ConsumerObserver {
         return Brokers.PHASE + 2;
     }
 
-    private Watch watch(Broker broker) {
-        return watches.computeIfAbsent(broker, Watch::new);
+    private BrokerPauses pausesOf(Broker broker) {
+        return byBroker.computeIfAbsent(broker, BrokerPauses::new);
     }
 
     private static String marker(String queue) {
         return queue + ".paused";
     }
 
-    private final class Watch {
+    private final class BrokerPauses {
 
         private final Broker broker;
-        private final Bus bus;
+        private final ControlExchange exchange;
         private final List<CoveredQueue> consumers = new CopyOnWriteArrayList<>();
         private final Set<CoveredQueue> held = new HashSet<>();
         private final Map<String, Boolean> paused = new ConcurrentHashMap<>();
@@ -103,32 +122,59 @@ public final class Pauses extends Periodic implements ConsumerObserver {
         /** Held across a look, so that an older answer cannot overwrite a newer one. */
         private final ReentrantLock lock = new ReentrantLock();
 
+        /** Queues whose marker the broker user may not look at. */
+        private final Set<String> forbidden = new HashSet<>();
+
         private int connection;
+        private boolean listening;
+        private long nextLook = System.nanoTime();
         private long nextTry = System.nanoTime();
 
-        Watch(Broker broker) {
+        BrokerPauses(Broker broker) {
             this.broker = broker;
-            this.bus = buses.of(broker);
-            bus.listen(TOPIC, note -> {
-                if (paused.containsKey(note.get("queue")) && stale.add(note.get("queue"))) {
-                    soon(this::patrol);
+            this.exchange = exchanges.of(broker);
+            exchange.onConnectNeeded(() -> roundWithin(SHORT_WAIT));
+            exchange.listen(TOPIC, message -> {
+                if (paused.containsKey(message.get("queue")) && stale.add(message.get("queue"))) {
+                    soon(this::refresh);
                 }
             });
         }
 
         /** Listens before it looks, so that no change falls between the two. */
         void add(CoveredQueue queue) {
-            paused.putIfAbsent(queue.name(), false);
-            consumers.add(queue);
-            stale.add(queue.name());
-            patrol();
+            lock.lock();
+            try {
+                paused.putIfAbsent(queue.name(), false);
+                consumers.add(queue);
+                keepListening();
+                lookOrKeepStale(queue.name());
+                scheduleWhatIsLeft();
+            } finally {
+                lock.unlock();
+            }
         }
 
-        void patrol() {
+        void forget(CoveredQueue queue) {
+            lock.lock();
+            try {
+                held.remove(queue);
+                if (consumers.stream().noneMatch(other -> other.name().equals(queue.name()))) {
+                    paused.remove(queue.name());
+                    stale.remove(queue.name());
+                    forbidden.remove(queue.name());
+                }
+            } finally {
+                lock.unlock();
+            }
+        }
+
+        void refresh() {
             lock.lock();
             try {
                 keepListening();
                 lookAtStale();
+                scheduleWhatIsLeft();
             } finally {
                 lock.unlock();
             }
@@ -136,8 +182,11 @@ public final class Pauses extends Periodic implements ConsumerObserver {
 
         boolean look(String queue) {
             lock.lock();
-            try (Wire wire = new Wire(broker)) {
-                boolean now = wire.find(marker(queue)) != null;
+            try {
+                boolean now = hasMarker(queue);
+                if (now) {
+                    broker.topology().keepAlive(marker(queue));
+                }
                 if (!Boolean.valueOf(now).equals(paused.put(queue, now)) && now) {
                     log.warn("'%s' is paused by an operator. Resume it through the console or the deadletters endpoint"
                             .formatted(queue));
@@ -155,14 +204,34 @@ public final class Pauses extends Periodic implements ConsumerObserver {
             }
         }
 
+        /** From RabbitMQ 4.2.6, a passive declare needs a permission on the queue. */
+        private boolean hasMarker(String queue) {
+            if (!forbidden.contains(queue)) {
+                try (AdminChannels admin = new AdminChannels(broker.factory())) {
+                    return admin.find(marker(queue)) != null;
+                } catch (AmqpException e) {
+                    if (AdminChannels.refusal(e) != AMQP.ACCESS_REFUSED) {
+                        throw e;
+                    }
+                    forbidden.add(queue);
+                    log.warn(
+                            "The broker user may not look at '%s', which marks a pause, so we look by sending it an empty message. Grant the read permission on it"
+                                    .formatted(marker(queue)));
+                }
+            }
+            return PauseMarkerProbe.exists(broker, marker(queue));
+        }
+
         private void keepListening() {
             if (System.nanoTime() - nextTry < 0) {
                 return;
             }
             Duration wait = POLL_INTERVAL;
+            listening = false;
             try {
                 if (declare) {
-                    int current = bus.connect();
+                    int current = exchange.connect();
+                    listening = true;
                     if (current == connection) {
                         return;
                     }
@@ -171,7 +240,7 @@ public final class Pauses extends Periodic implements ConsumerObserver {
                 }
             } catch (AmqpException e) {
                 log.debug("Cannot listen for pauses", e);
-                wait = Wire.refusal(e) == 0 ? Duration.ofSeconds(2) : POLL_INTERVAL;
+                wait = AdminChannels.refusal(e) == 0 ? RETRY_INTERVAL : POLL_INTERVAL;
             }
             nextTry = System.nanoTime() + wait.toNanos();
             if (wait.isZero() || wait.equals(POLL_INTERVAL)) {
@@ -179,15 +248,44 @@ public final class Pauses extends Periodic implements ConsumerObserver {
             }
         }
 
+        private void scheduleWhatIsLeft() {
+            if (!listening) {
+                roundWithin(Duration.ofNanos(nextTry - System.nanoTime()));
+            }
+            if (!stale.isEmpty()) {
+                roundWithin(Duration.ofNanos(Math.max(SHORT_WAIT.toNanos(), nextLook - System.nanoTime())));
+            }
+        }
+
         private void lookAtStale() {
+            if (System.nanoTime() - nextLook < 0) {
+                return;
+            }
             for (String queue : List.copyOf(stale)) {
-                stale.remove(queue);
-                try {
-                    look(queue);
-                } catch (AmqpException e) {
-                    // The next connection, or the next poll, looks again.
-                    log.debug("Cannot tell whether '" + queue + "' is paused", e);
+                // Without a connection, each further look would only wait for one too.
+                if (!lookOrKeepStale(queue) && !broker.isConnected()) {
+                    return;
                 }
+            }
+        }
+
+        private boolean lookOrKeepStale(String queue) {
+            // First, so that a control message that comes during the look has it repeated.
+            stale.remove(queue);
+            try {
+                look(queue);
+                return true;
+            } catch (RuntimeException e) {
+                stale.add(queue);
+                nextLook = System.nanoTime() + RETRY_INTERVAL.toNanos();
+                if (broker.isConnected()) {
+                    failures.log(
+                            "failed looks for a pause",
+                            () -> "Cannot tell whether '%s' is paused (%s). We look again"
+                                    .formatted(queue, StackTraces.headline(e)),
+                            () -> "");
+                }
+                return false;
             }
         }
     }

@@ -18,7 +18,14 @@ public record AlertProgress(Set<String> handled, int rounds) {
 
     private static final int HEADROOM = 1_024;
 
-    public static AlertProgress of(Envelope envelope, Raw alert) {
+    /** Leaves a delivery to spare under a limit of 4. */
+    private static final int MANY_DELIVERIES = 3;
+
+    public static boolean isNearDeliveryLimit(Envelope envelope, RawMessage alert) {
+        return envelope.isRedeliver() && Headers.number(alert.headers().get(Headers.DELIVERY_COUNT)) >= MANY_DELIVERIES;
+    }
+
+    public static AlertProgress of(Envelope envelope, RawMessage alert) {
         // What the broker dead-letters comes through a named exchange, with whatever headers its producer chose.
         Map<String, Object> headers =
                 envelope.getExchange().isEmpty() ? alert.unpacked().headers() : Map.of();
@@ -29,13 +36,14 @@ public record AlertProgress(Set<String> handled, int rounds) {
     }
 
     /** The alert with this progress, ready to go to the back of its queue. It keeps the broker's reason. */
-    public Raw stamp(Raw alert, int frameBytes) {
-        Raw raw = alert.unpacked();
+    public RawMessage stamp(RawMessage alert, int frameBytes) {
+        RawMessage raw = alert.unpacked();
         Map<String, Object> headers = new HashMap<>(raw.headers());
         headers.remove("CC");
+        headers.remove(Headers.DELIVERY_COUNT);
         headers.put(Headers.HANDLED, String.join("\n", handled));
         headers.put(Headers.HANDLER_ROUNDS, rounds);
-        Raw stamped = new Raw(
+        RawMessage stamped = new RawMessage(
                 raw.properties()
                         .builder()
                         .headers(headers)

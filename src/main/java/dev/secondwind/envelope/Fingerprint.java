@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.Date;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
@@ -17,8 +18,7 @@ public final class Fingerprint {
 
     private Fingerprint() {}
 
-    /** Leaves out the counters that the broker changes each time that a message is looked at. */
-    static long of(Raw message) {
+    static long of(RawMessage message, Predicate<String> leftOut) {
         BasicProperties properties = message.properties();
         long sum = of(Arrays.asList(
                 properties.getMessageId(),
@@ -30,7 +30,7 @@ public final class Fingerprint {
                 properties.getTimestamp(),
                 message.body()));
         for (Map.Entry<String, Object> header : message.headers().entrySet()) {
-            if (header.getKey().equals(Headers.DEATH) || !Headers.isBookkeeping(header.getKey())) {
+            if (!leftOut.test(header.getKey())) {
                 sum += of(header);
             }
         }

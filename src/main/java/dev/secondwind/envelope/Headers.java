@@ -15,6 +15,7 @@ final class Headers {
     static final String HISTORY = "secondwind-history";
     static final String EXCHANGE = "secondwind-exchange";
     static final String ROUTING_KEY = "secondwind-routing-key";
+    static final String FRAME = "secondwind-frame";
     static final String SINCE = "secondwind-since";
     static final String DUE = "secondwind-due";
     static final String NOT_BEFORE = "secondwind-not-before";
@@ -33,6 +34,7 @@ final class Headers {
     static final String APPLICATION = "secondwind-application";
     static final String HOST = "secondwind-host";
     static final String FAILED_AT = "secondwind-failed-at";
+    static final String ORDER = "secondwind-order";
     static final String HANDLED = "secondwind-handled";
     static final String HANDLER_ROUNDS = "secondwind-handler-rounds";
 
@@ -49,6 +51,10 @@ final class Headers {
 
     static final String PLUGIN_DELAY = "x-delay";
     static final String DEATH = "x-death";
+
+    /** A copy of {@link #DEATH} on a dead letter that we published again, as RabbitMQ 4 would overwrite that. */
+    static final String KEPT_DEATH = "secondwind-death";
+
     static final String DELIVERY_COUNT = "x-delivery-count";
 
     private static final Set<String> SENDERS = Set.of(BORN_AT, BORN_APPLICATION, BORN_HOST, BUSINESS_KEY);
@@ -56,6 +62,7 @@ final class Headers {
             Set.of(EXCEPTION_MESSAGE, STACK_TRACE, ORIGINAL_EXCHANGE, ORIGINAL_ROUTING_KEY);
     private static final Set<String> BROKERS = Set.of(
             DEATH,
+            KEPT_DEATH,
             DELIVERY_COUNT,
             "x-acquired-count",
             "x-first-death-exchange",

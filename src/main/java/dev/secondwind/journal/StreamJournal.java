@@ -1,67 +1,73 @@
 package dev.secondwind.journal;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import dev.secondwind.GroupReport;
 import dev.secondwind.MessageJournal;
 import dev.secondwind.MessageTrace;
-import dev.secondwind.config.Catalog;
-import dev.secondwind.envelope.Instance;
-import dev.secondwind.envelope.Text;
-import dev.secondwind.publish.OwnConnection;
+import dev.secondwind.broker.Brokers;
+import dev.secondwind.config.ConsumerCatalog;
+import dev.secondwind.envelope.ApplicationInstance;
+import dev.secondwind.journal.format.WriterIdentity;
+import dev.secondwind.journal.query.EventMasker;
+import dev.secondwind.journal.query.JournalQueries;
+import dev.secondwind.journal.query.QueueOverview;
+import dev.secondwind.journal.stream.JournalSettings;
+import dev.secondwind.journal.stream.JournalStreams;
+import dev.secondwind.journal.write.BusinessKeys;
+import dev.secondwind.journal.write.EventRecorder;
+import dev.secondwind.journal.write.GroupQueue;
+import dev.secondwind.journal.write.InstanceDeclarations;
+import dev.secondwind.journal.write.JournalWriter;
+import dev.secondwind.mask.Secrets;
+import dev.secondwind.publish.DedicatedConnection;
 import dev.secondwind.topology.AppDeclarations;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.Semaphore;
-import java.util.function.Function;
+import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
-import org.springframework.amqp.AmqpException;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
-import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.context.SmartLifecycle;
 import org.springframework.core.env.Environment;
-import org.springframework.util.Assert;
-import org.springframework.util.StringUtils;
 
 /** The journal of one virtual host. It closes as a bean, and so after the consumers and the sender have said their last. */
-public final class StreamJournal implements MessageJournal, SmartInitializingSingleton, AutoCloseable {
+public final class StreamJournal implements MessageJournal, SmartLifecycle, AutoCloseable {
 
-    private static final int LARGEST_PAGE = 1_000;
-    private static final Instant LATEST = Instant.parse("9999-12-31T23:59:59Z");
-    private static final Duration LONGEST_WAIT = Duration.ofSeconds(30);
-
-    private final Streams streams;
+    private final JournalStreams streams;
     private final JournalWriter writer;
-    private final Reporter reporter;
-
-    /** Each question holds up to a prefetch of records. */
-    private final Semaphore questions = new Semaphore(3, true);
+    private final EventRecorder recorder;
+    private final JournalQueries queries;
+    private final BooleanSupplier mayWaitForBroker;
+    private volatile boolean started;
 
     public StreamJournal(
             ConnectionFactory factory,
             JournalSettings settings,
-            Instance instance,
+            ApplicationInstance instance,
             Environment environment,
-            Catalog catalog,
+            ConsumerCatalog catalog,
             AppDeclarations app,
-            GroupQueue.Finder otherGroups) {
-        ConnectionFactory home = OwnConnection.target(factory);
-        Source source = new Source(UUID.randomUUID().toString().substring(24), instance.application(), instance.host());
-        BusinessKeys businessKeys = new BusinessKeys(environment, catalog);
-        Predicate<ConnectionFactory> isHome = other -> other == home || leadToOneVirtualHost(home, other);
-        Declarations declarations = new Declarations(catalog, app, otherGroups, isHome);
-        this.streams = new Streams(home, settings, app, catalog.declares());
-        this.writer = new JournalWriter(source, streams, declarations::roster);
-        this.reporter = new Reporter(isHome, writer, declarations, businessKeys);
+            GroupQueue.Finder otherGroups,
+            Secrets secrets,
+            QueueOverview overview,
+            BooleanSupplier mayWaitForBroker) {
+
+        this.mayWaitForBroker = mayWaitForBroker;
+        ConnectionFactory target = DedicatedConnection.target(factory);
+        WriterIdentity source =
+                new WriterIdentity(UUID.randomUUID().toString().substring(24), instance.application(), instance.host());
+        BusinessKeys businessKeys = new BusinessKeys(environment, catalog, secrets);
+        EventMasker masker = new EventMasker(secrets, businessKeys::isSecret, instance.application());
+        Predicate<ConnectionFactory> onJournalHost = other -> other == target || leadToOneVirtualHost(target, other);
+        InstanceDeclarations declarations = new InstanceDeclarations(catalog, app, otherGroups, onJournalHost);
+        this.streams = new JournalStreams(target, settings, app, catalog.declares());
+        this.writer = new JournalWriter(source, streams, declarations::declaredQueues);
+        this.recorder = new EventRecorder(onJournalHost, writer, declarations, businessKeys);
+        this.queries = new JournalQueries(streams, writer::flush, masker, overview);
     }
 
-    public Reporter reporter() {
-        return reporter;
+    public EventRecorder recorder() {
+        return recorder;
     }
 
     /** How many events this instance has lost since it started. */
@@ -70,40 +76,44 @@ public final class StreamJournal implements MessageJournal, SmartInitializingSin
     }
 
     @Override
-    public void afterSingletonsInstantiated() {
-        streams.declare();
-        writer.start();
+    public void start() {
+        if (mayWaitForBroker.getAsBoolean()) {
+            streams.declare();
+            writer.start(() -> {});
+        } else {
+            writer.start(streams::declare);
+        }
+        started = true;
+    }
+
+    /** It goes on until it is closed. */
+    @Override
+    public void stop() {}
+
+    @Override
+    public boolean isRunning() {
+        return started;
+    }
+
+    /** Once the listeners are known, and before they start. */
+    @Override
+    public int getPhase() {
+        return Brokers.PHASE + 3;
     }
 
     @Override
     public MessageTrace find(String id) {
-        requireName("id", id);
-        Assert.isTrue(id.getBytes(UTF_8).length <= 255, "id must be at most 255 bytes");
-        return ask(inquiry -> Lookup.find(inquiry, id));
+        return queries.find(id);
     }
 
     @Override
     public Page search(Search search) {
-        Assert.isTrue(search.businessKey() != null || search.topic() != null, "businessKey or topic is required");
-        if (search.businessKey() != null) {
-            requireName("businessKey", search.businessKey());
-        }
-        // The empty topic is the default exchange.
-        if (search.topic() != null && !search.topic().isEmpty()) {
-            requireName("topic", search.topic());
-        }
-        Assert.isTrue(search.size() >= 1 && search.size() <= LARGEST_PAGE, "size must be from 1 to " + LARGEST_PAGE);
-        requireTime("from", search.from());
-        requireTime("to", search.to());
-        Assert.isTrue(
-                search.from() == null || search.to() == null || search.from().isBefore(search.to()),
-                "from must be before to");
-        return ask(new Listing(search)::read);
+        return queries.search(search);
     }
 
     @Override
     public List<GroupReport> groups() {
-        return ask(Groups::report);
+        return queries.groups();
     }
 
     @Override
@@ -112,41 +122,12 @@ public final class StreamJournal implements MessageJournal, SmartInitializingSin
         streams.close();
     }
 
-    private <T> T ask(Function<Inquiry, T> question) {
-        try {
-            if (!questions.tryAcquire(LONGEST_WAIT.toNanos(), NANOSECONDS)) {
-                throw new AmqpException("The journal is busy with other questions");
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-            throw new AmqpException("Interrupted while waiting to read the journal", e);
-        }
-        try (Inquiry inquiry = new Inquiry(streams.reading(), writer.flush())) {
-            return question.apply(inquiry);
-        } finally {
-            questions.release();
-        }
-    }
-
     /** Each virtual host has a journal of its own, and this instance writes to one. */
     private static boolean leadToOneVirtualHost(ConnectionFactory one, ConnectionFactory other) {
         return one.getPort() == other.getPort()
                 && Objects.equals(one.getHost(), other.getHost())
                 && Objects.equals(one.getVirtualHost(), other.getVirtualHost())
-                && Set.copyOf(OwnConnection.addresses(one)).equals(Set.copyOf(OwnConnection.addresses(other)));
-    }
-
-    private static void requireName(String parameter, String value) {
-        Assert.isTrue(StringUtils.hasText(value), parameter + " must not be blank");
-        Assert.isTrue(
-                value.equals(Text.line(value, BusinessKeys.LONGEST)),
-                "%s must be at most %d characters, none of them a control character"
-                        .formatted(parameter, BusinessKeys.LONGEST));
-    }
-
-    private static void requireTime(String parameter, @Nullable Instant time) {
-        Assert.isTrue(
-                time == null || (!time.isBefore(Instant.EPOCH) && !time.isAfter(LATEST)),
-                parameter + " must be in the years 1970 to 9999");
+                && Set.copyOf(DedicatedConnection.addresses(one))
+                        .equals(Set.copyOf(DedicatedConnection.addresses(other)));
     }
 }

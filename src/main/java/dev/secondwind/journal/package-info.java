@@ -1,4 +1,4 @@
-/** What happened to each message, kept in a RabbitMQ stream. */
+/** What happened to each message, kept in a RabbitMQ stream. It puts the packages below it together. */
 @NullMarked
 package dev.secondwind.journal;
 

@@ -2,18 +2,23 @@ package dev.secondwind.metrics;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.secondwind.alert.Eviction;
+import dev.secondwind.alert.Evictions;
 import dev.secondwind.broker.Broker;
 import dev.secondwind.broker.Brokers;
-import dev.secondwind.consume.ConsumerObserver;
-import dev.secondwind.consume.CoveredQueue;
-import dev.secondwind.envelope.Received;
+import dev.secondwind.envelope.ReceivedMessage;
 import dev.secondwind.policy.Decision;
 import dev.secondwind.publish.Destination;
+import dev.secondwind.queue.ConsumerObserver;
+import dev.secondwind.queue.CoveredQueue;
 import dev.secondwind.topology.Route;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.Tags;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Turns what the consumers do into meters. No tag comes from a message. */
@@ -25,12 +30,13 @@ public final class ConsumerMeters implements ConsumerObserver {
     private static final Tags OTHER = Tags.of("vhost", "other", "queue", "other");
 
     private final MeterRegistry registry;
-    private final Map<Broker, Source> sources = new ConcurrentHashMap<>();
-    private final Map<Tags, QueueMeters> byTags = new ConcurrentHashMap<>();
+    private final Map<Broker, QueueDepths> depths = new HashMap<>();
+    private final Map<Tags, QueueMeters> byTags = new HashMap<>();
 
-    private record Source(Depths depths, Map<String, QueueMeters> queues) {}
+    /** A call can still come for a queue that is released, and must not bring its meters back. */
+    private final Map<CoveredQueue, QueueMeters> byQueue = new ConcurrentHashMap<>();
 
-    public ConsumerMeters(MeterRegistry registry, Brokers brokers) {
+    public ConsumerMeters(MeterRegistry registry, Brokers brokers, Evictions evictions) {
         this.registry = registry;
         Gauge.builder(
                         "secondwind.blocked",
@@ -39,71 +45,84 @@ public final class ConsumerMeters implements ConsumerObserver {
                                 .sum())
                 .description("Queues that copies cannot be stored in")
                 .register(registry);
+        evictions.listen(this::evicted);
     }
 
     @Override
-    public void covered(CoveredQueue queue) {
-        meters(queue);
-    }
-
-    @Override
-    public void succeeded(CoveredQueue queue, Received message, long nanos) {
-        meters(queue).succeeded(message, nanos);
-    }
-
-    @Override
-    public void failed(CoveredQueue queue, Received message, long nanos, Throwable failure, Decision decision) {
-        meters(queue).failed(message, nanos, failure);
-    }
-
-    @Override
-    public void settled(CoveredQueue queue, Received message, Decision decision) {
-        meters(queue).settled(decision);
-    }
-
-    private QueueMeters meters(CoveredQueue queue) {
-        Source source = sources.get(queue.broker());
-        QueueMeters known = source == null ? null : source.queues().get(queue.name());
-        return known != null ? known : register(queue.broker(), queue.route());
-    }
-
-    private synchronized QueueMeters register(Broker broker, Route route) {
-        Source source = sources.computeIfAbsent(
-                broker, key -> new Source(new Depths(key.topology()), new ConcurrentHashMap<>()));
-        Tags tags =
-                Tags.of("vhost", requireNonNullElse(broker.factory().getVirtualHost(), "/"), "queue", route.queue());
-        if (byTags.size() < MOST_QUEUES) {
-            depth(source.depths(), tags, "main", route.queue());
+    public synchronized void covered(CoveredQueue queue) {
+        Tags own = tags(queue.broker(), queue.name());
+        Tags tags = byTags.size() < MOST_QUEUES || byTags.containsKey(own) ? own : OTHER;
+        QueueMeters meters = byTags.computeIfAbsent(tags, key -> new QueueMeters(registry, key));
+        meters.consumers().add(queue);
+        byQueue.put(queue, meters);
+        if (queue.settings().keyOrder() != null) {
+            meters.watchKeys();
+        }
+        if (tags.equals(own)) {
+            QueueDepths source = depths.computeIfAbsent(
+                    queue.broker(), broker -> new QueueDepths(broker.topology(), () -> watched(broker)));
+            Route route = queue.route();
+            meters.depth(source, "main", route.queue());
             for (Destination way : route.destinations()) {
                 String role = way.equals(route.deadLetters()) ? "dlq" : way.equals(route.alerts()) ? "error" : "delay";
-                depth(source.depths(), tags, role, way.queue());
-            }
-        } else if (!byTags.containsKey(tags)) {
-            tags = OTHER;
-        }
-        QueueMeters meters = byTags.computeIfAbsent(tags, key -> new QueueMeters(registry, key, () -> held(key)));
-        source.queues().put(route.queue(), meters);
-        return meters;
-    }
-
-    private void depth(Depths depths, Tags tags, String role, String name) {
-        depths.watch(name);
-        Gauge.builder("secondwind.depth", () -> depths.of(name))
-                .description("Ready messages in a queue of the route")
-                .tags(tags)
-                .tags("role", role, "name", name)
-                .register(registry);
-    }
-
-    private int held(Tags tags) {
-        QueueMeters meters = byTags.get(tags);
-        int held = 0;
-        for (Map.Entry<Broker, Source> source : sources.entrySet()) {
-            for (Map.Entry<String, QueueMeters> queue :
-                    source.getValue().queues().entrySet()) {
-                held += queue.getValue().equals(meters) ? source.getKey().held(queue.getKey()) : 0;
+                meters.depth(source, role, way.queue());
             }
         }
-        return held;
+    }
+
+    @Override
+    public synchronized void released(CoveredQueue queue) {
+        QueueMeters meters = byQueue.remove(queue);
+        if (meters != null
+                && meters.consumers().remove(queue)
+                && meters.consumers().isEmpty()) {
+            byTags.values().remove(meters);
+            meters.remove();
+        }
+    }
+
+    @Override
+    public void succeeded(CoveredQueue queue, ReceivedMessage message, long nanos) {
+        QueueMeters meters = byQueue.get(queue);
+        if (meters != null) {
+            meters.succeeded(message, nanos);
+        }
+    }
+
+    @Override
+    public void failed(CoveredQueue queue, ReceivedMessage message, long nanos, Throwable failure, Decision decision) {
+        QueueMeters meters = byQueue.get(queue);
+        if (meters != null) {
+            meters.failed(message, nanos, failure);
+        }
+    }
+
+    @Override
+    public void settled(CoveredQueue queue, ReceivedMessage message, Decision decision) {
+        QueueMeters meters = byQueue.get(queue);
+        if (meters != null) {
+            meters.settled(decision);
+        }
+    }
+
+    private synchronized void evicted(Eviction eviction) {
+        QueueMeters meters = byTags.getOrDefault(tags(eviction.broker(), eviction.queue()), byTags.get(OTHER));
+        if (meters != null) {
+            meters.evicted(eviction.reason());
+        }
+    }
+
+    private Set<String> watched(Broker broker) {
+        Set<String> names = new HashSet<>();
+        byQueue.forEach((queue, meters) -> {
+            if (queue.broker().equals(broker)) {
+                names.addAll(meters.queuesWithDepths());
+            }
+        });
+        return names;
+    }
+
+    private static Tags tags(Broker broker, String queue) {
+        return Tags.of("vhost", requireNonNullElse(broker.factory().getVirtualHost(), "/"), "queue", queue);
     }
 }

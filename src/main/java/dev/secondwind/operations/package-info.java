@@ -1,4 +1,4 @@
-/** Reading a queue without consuming it, and the jobs that replay, discard and import what is in it. */
+/** The implementation of {@link dev.secondwind.DeadLetterOperations}, which puts the packages below it together. */
 @NullMarked
 package dev.secondwind.operations;
 

@@ -1,9 +1,9 @@
 package dev.secondwind.publish;
 
-import static java.util.Objects.requireNonNullElse;
-
-import com.rabbitmq.client.Channel;
-import java.io.IOException;
+import dev.secondwind.concurrent.BackOff;
+import dev.secondwind.concurrent.ScheduledRun;
+import dev.secondwind.concurrent.Signal;
+import dev.secondwind.concurrent.Threads;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Set;
@@ -11,147 +11,139 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.Consumer;
-import org.apache.commons.logging.Log;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.amqp.rabbit.connection.Connection;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
-import org.springframework.amqp.rabbit.connection.RabbitUtils;
 
 /**
- * Publishes without making the caller wait, and tells each parcel what the broker said.
+ * Publishes without making the caller wait, and tells each request what the broker said.
  *
  * <p>It uses the factory's publishing connection, as an alarm blocks a connection that publishes, acks included. It
  * does not bound what it is given: prefetch bounds the consumers, and other callers bound themselves.
  */
 public final class Publisher implements AutoCloseable {
 
-    private static final Log log = LogFactory.getLog(Publisher.class);
-    private static final long FIRST_PAUSE_MILLIS = 50;
-    private static final long LONGEST_PAUSE_MILLIS = 5_000;
+    private static final Duration CHECK_INTERVAL = Duration.ofSeconds(5);
+    private static final BackOff AFTER_REFUSAL = BackOff.doubling(Duration.ofMillis(50), Duration.ofSeconds(5));
 
-    private final ConnectionFactory factory;
     private final Consumer<String> repair;
     private final ScheduledExecutorService writer = Threads.single("secondwind-publisher");
-    private final ScheduledExecutorService chores = Threads.single("secondwind-repair");
-    private final Map<String, Lane> lanes = new ConcurrentHashMap<>();
-    private final Set<Channel> channels = ConcurrentHashMap.newKeySet();
-
-    private volatile @Nullable Connection connection;
-    private volatile com.rabbitmq.client.@Nullable Connection physical;
-    private volatile @Nullable String blockedBy;
+    private final ScheduledExecutorService repairs = Threads.single("secondwind-repair");
+    private final Map<String, DestinationPublisher> byQueue = new ConcurrentHashMap<>();
+    private final Set<Runnable> troubleListeners = ConcurrentHashMap.newKeySet();
+    private final Signal changes = new Signal();
+    private final ScheduledRun check = new ScheduledRun(repairs, this::checkChannels);
+    private final DestinationPublisher.Owner owner = new AsOwner();
+    private final PublisherConnection connection;
 
     /** @param repair declares the named queue and its route again; it may block */
     public Publisher(ConnectionFactory factory, Consumer<String> repair) {
-        this.factory = requireNonNullElse(factory.getPublisherConnectionFactory(), factory);
         this.repair = repair;
-        Threads.every(
-                chores, Duration.ofSeconds(5), () -> lanes.values().forEach(lane -> lane.patrol(blockedBy != null)));
+        this.connection = new PublisherConnection(
+                factory, () -> byQueue.values().forEach(DestinationPublisher::restartClock), changes);
     }
 
-    public void publish(Parcel parcel) {
-        lanes.computeIfAbsent(parcel.destination().queue(), queue -> new Lane(queue, this))
-                .submit(parcel);
+    public void publish(PublishRequest request) {
+        String queue = request.destination().queue();
+        DestinationPublisher destination = byQueue.get(queue);
+        if (destination == null) {
+            destination =
+                    byQueue.computeIfAbsent(queue, key -> new DestinationPublisher(key, connection, owner, changes));
+            check.within(CHECK_INTERVAL);
+        }
+        destination.submit(request);
+    }
+
+    /** The listener hears when messages get stuck in front of a queue. It must not block. Adding it again changes nothing. */
+    public void onTrouble(Runnable listener) {
+        troubleListeners.add(listener);
+    }
+
+    /** Gives up the queue's channel now, unless it is in use. Otherwise that takes a minute without use. */
+    public void release(String queue) {
+        DestinationPublisher destination = byQueue.get(queue);
+        if (destination != null) {
+            destination.retireIfIdle(Duration.ZERO);
+        }
     }
 
     /** For each queue that messages are stuck in front of, why. */
     public Map<String, String> troubles() {
         Map<String, String> troubles = new TreeMap<>();
-        String alarm = blockedBy;
-        lanes.forEach((queue, lane) -> {
-            Refusal trouble = lane.trouble();
+        String alarm = connection.blockedBy();
+        byQueue.forEach((queue, destination) -> {
+            Refusal trouble = destination.trouble();
             if (trouble != null) {
                 troubles.put(queue, trouble.detail());
-            } else if (alarm != null && lane.isFlowing()) {
+            } else if (alarm != null && destination.isFlowing()) {
                 troubles.put(queue, "the broker blocks publishers: " + alarm);
             }
         });
         return troubles;
     }
 
+    /** Whether an alarm keeps the broker from taking what we publish. */
+    public boolean isBlocked() {
+        return connection.blockedBy() != null;
+    }
+
+    /** Waits for as long as that is likely to get more messages stored. */
+    public void awaitDrained(Duration limit) {
+        changes.awaitWhile(this::isFlowing, limit);
+    }
+
     /** Whether waiting a moment is likely to get more messages stored. */
-    public boolean isFlowing() {
-        return blockedBy == null && lanes.values().stream().anyMatch(Lane::isFlowing);
+    private boolean isFlowing() {
+        return connection.blockedBy() == null && byQueue.values().stream().anyMatch(DestinationPublisher::isFlowing);
     }
 
     /** Drops what is still unconfirmed, with no callback. */
     @Override
     public void close() {
         writer.shutdownNow();
-        chores.shutdownNow();
-        com.rabbitmq.client.Connection open = physical;
-        if (open != null && blockedBy != null) {
-            // The broker reads nothing from it, so an orderly close would wait out every timeout.
-            Threads.detached("secondwind-abort", () -> open.abort(100));
-        } else {
-            Threads.detached("secondwind-close", () -> channels.forEach(Publisher::abort));
-        }
-        RabbitUtils.closeConnection(connection);
+        repairs.shutdownNow();
+        connection.close();
     }
 
-    /** A channel of the client itself: Spring's cached ones reopen unseen, which would restart the confirm numbers. */
-    Channel openChannel() throws IOException {
-        com.rabbitmq.client.Connection open = physical;
-        if (open == null || !open.isOpen()) {
-            RabbitUtils.closeConnection(connection);
-            Connection created = factory.createConnection();
-            connection = created;
-            open = created.getDelegate();
-            blockedBy = null;
-            open.addBlockedListener(this::blocked, this::unblocked);
-            open.addShutdownListener(signal -> blockedBy = null);
-            physical = open;
-        }
-        Channel channel = Channels.open(open);
-        channels.add(channel);
-        channel.addShutdownListener(signal -> channels.remove(channel));
-        channel.confirmSelect();
-        return channel;
-    }
-
-    void write(Duration delay, Runnable task) {
-        Threads.after(writer, delay, task);
-    }
-
-    void discard(Channel channel) {
-        if (channel.isOpen()) {
-            Threads.detached("secondwind-close", () -> abort(channel));
+    private void checkChannels() {
+        byQueue.values().forEach(destination -> destination.checkChannel(connection.blockedBy() != null));
+        if (!byQueue.isEmpty()) {
+            check.within(CHECK_INTERVAL);
         }
     }
 
-    /** Waits longer for each earlier pause, then repairs the named queue if there is one, then resumes. */
-    void afterPause(int earlierPauses, @Nullable String missingQueue, Runnable resume) {
-        long millis = Math.min(LONGEST_PAUSE_MILLIS, FIRST_PAUSE_MILLIS << Math.min(earlierPauses, 10));
-        Threads.after(chores, Duration.ofMillis(millis), () -> {
-            try {
-                if (missingQueue != null) {
-                    repair.accept(missingQueue);
+    private final class AsOwner implements DestinationPublisher.Owner {
+
+        @Override
+        public void write(Duration delay, Runnable task) {
+            Threads.after(writer, delay, task);
+        }
+
+        @Override
+        public void afterPause(int earlierPauses, @Nullable String missingQueue, Runnable resume) {
+            Threads.after(repairs, AFTER_REFUSAL.delay(earlierPauses), () -> {
+                try {
+                    if (missingQueue != null) {
+                        repair.accept(missingQueue);
+                    }
+                } finally {
+                    resume.run();
                 }
-            } finally {
-                resume.run();
-            }
-        });
-    }
+            });
+        }
 
-    private void blocked(String reason) {
-        blockedBy = reason;
-        log.warn("The broker blocks publishers (%s). Failed messages stay unacknowledged until the alarm clears"
-                .formatted(reason));
-    }
+        @Override
+        public void troubleBegan() {
+            troubleListeners.forEach(Runnable::run);
+        }
 
-    private void unblocked() {
-        // Confirms were not late while the broker read nothing.
-        Threads.after(chores, Duration.ZERO, () -> {
-            lanes.values().forEach(Lane::restartClock);
-            blockedBy = null;
-        });
-    }
+        @Override
+        public void remove(String queue, DestinationPublisher retired) {
+            byQueue.remove(queue, retired);
+        }
 
-    private static void abort(Channel channel) {
-        try {
-            channel.abort();
-        } catch (IOException e) {
-            log.debug("Could not close a channel", e);
+        @Override
+        public void publish(PublishRequest request) {
+            Publisher.this.publish(request);
         }
     }
 }

@@ -18,7 +18,7 @@ final class AfterCommit implements TransactionSynchronization {
 
     private static final Log log = LogFactory.getLog(AfterCommit.class);
 
-    private final Draft draft;
+    private final SendAddress address;
     private final Supplier<String> send;
     private final CompletableFuture<String> result = new CompletableFuture<>();
 
@@ -27,17 +27,17 @@ final class AfterCommit implements TransactionSynchronization {
 
     private boolean undone;
 
-    private AfterCommit(Draft draft, Supplier<String> send) {
-        this.draft = draft;
+    private AfterCommit(SendAddress address, Supplier<String> send) {
+        this.address = address;
         this.send = send;
     }
 
-    static CompletableFuture<String> register(Draft draft, Supplier<String> send) {
+    static CompletableFuture<String> register(SendAddress address, Supplier<String> send) {
         Assert.state(
                 TransactionSynchronizationManager.isSynchronizationActive()
                         && TransactionSynchronizationManager.isActualTransactionActive(),
                 "sendAfterCommit needs a transaction on this thread. Call it from a @Transactional method, or use send");
-        AfterCommit waiting = new AfterCommit(draft, send);
+        AfterCommit waiting = new AfterCommit(address, send);
         TransactionSynchronizationManager.registerSynchronization(waiting);
         return waiting.result;
     }
@@ -55,12 +55,12 @@ final class AfterCommit implements TransactionSynchronization {
     @Override
     public void afterCompletion(int status) {
         if (undone || status == STATUS_ROLLED_BACK) {
-            result.completeExceptionally(draft.failure(Reason.NOT_SENT, "its transaction rolled back", 0, null));
+            result.completeExceptionally(address.failure(Reason.NOT_SENT, "its transaction rolled back", 0, null));
             return;
         }
         try {
             if (status != STATUS_COMMITTED) {
-                throw draft.failure(Reason.NOT_SENT, "it is not known whether its transaction committed", 0, null);
+                throw address.failure(Reason.NOT_SENT, "it is not known whether its transaction committed", 0, null);
             }
             result.complete(send.get());
         } catch (SendException e) {

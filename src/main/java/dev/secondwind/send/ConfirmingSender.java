@@ -6,18 +6,18 @@ import dev.secondwind.MessageSender;
 import dev.secondwind.OutgoingMessage;
 import dev.secondwind.SendException;
 import dev.secondwind.SendException.Reason;
-import dev.secondwind.envelope.Birth;
-import dev.secondwind.envelope.Instance;
-import dev.secondwind.envelope.Raw;
+import dev.secondwind.concurrent.Signal;
+import dev.secondwind.envelope.ApplicationInstance;
+import dev.secondwind.envelope.BirthStamp;
+import dev.secondwind.envelope.RawMessage;
 import dev.secondwind.policy.Durations;
-import dev.secondwind.publish.Threads;
 import dev.secondwind.send.SendObserver.Sent;
 import io.micrometer.observation.Observation;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.Semaphore;
-import java.util.function.Consumer;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.Message;
@@ -27,42 +27,54 @@ import org.springframework.util.function.SingletonSupplier;
 public final class ConfirmingSender implements MessageSender, AutoCloseable {
 
     private final SenderSettings settings;
-    private final Supplier<Composer> composer;
-    private final Instance instance;
+    private final Supplier<MessageComposer> composer;
+    private final ApplicationInstance instance;
     private final @Nullable SendObserver observer;
-    private final Dispatcher dispatcher;
-    private final Semaphore room;
+    private final SendDispatcher dispatcher;
+    private final Semaphore inFlightPermits;
 
     /** Runs the callers' continuations, which would otherwise hold up the connection's thread and every confirm. */
     private final ForkJoinPool callbacks = new ForkJoinPool(
             Math.max(2, Runtime.getRuntime().availableProcessors()), ConfirmingSender::callbackThread, null, true);
 
+    private final AtomicInteger openCallbacks = new AtomicInteger();
+    private final Signal callbackEnded = new Signal();
+
     public ConfirmingSender(
-            SenderSettings settings, Supplier<Composer> composer, Instance instance, @Nullable SendObserver observer) {
+            SenderSettings settings,
+            Supplier<MessageComposer> composer,
+            ApplicationInstance instance,
+            @Nullable SendObserver observer) {
         this.settings = settings;
         this.composer = SingletonSupplier.of(composer)::obtain;
         this.instance = instance;
         this.observer = observer;
-        this.dispatcher = new Dispatcher(settings.timeout());
-        this.room = new Semaphore(settings.maxInFlight());
+        this.dispatcher = new SendDispatcher(settings.timeout());
+        this.inFlightPermits = new Semaphore(settings.maxInFlight());
     }
 
     @Override
     public String send(OutgoingMessage outgoing) {
-        Draft draft = composer.get().address(outgoing);
-        return sendAndWait(draft, convert(draft, outgoing));
+        SendAddress address = composer.get().address(outgoing);
+        return sendAndWait(address, convert(address, outgoing));
     }
 
     @Override
     public CompletableFuture<String> sendAsync(OutgoingMessage outgoing) {
-        Draft draft = composer.get().address(outgoing);
+        SendAddress address = composer.get().address(outgoing);
         CompletableFuture<String> result = new CompletableFuture<>();
         try {
-            Send send = prepare(draft, convert(draft, outgoing), true, failure -> {
-                if (failure == null) {
-                    result.complete(draft.id());
-                } else {
-                    result.completeExceptionally(failure);
+            Message message = convert(address, outgoing);
+            Observation observation = composer.get().observe(address, message);
+            PendingSend send = prepare(address, message, observation, true, failure -> {
+                try {
+                    stop(observation, failure);
+                } finally {
+                    if (failure == null) {
+                        result.complete(address.id());
+                    } else {
+                        result.completeExceptionally(failure);
+                    }
                 }
             });
             dispatcher.dispatch(send);
@@ -74,22 +86,23 @@ public final class ConfirmingSender implements MessageSender, AutoCloseable {
 
     @Override
     public CompletableFuture<String> sendAfterCommit(OutgoingMessage outgoing) {
-        Draft draft = composer.get().address(outgoing);
-        Message message = convert(draft, outgoing);
+        SendAddress address = composer.get().address(outgoing);
+        Message message = convert(address, outgoing);
         // What is wrong with the message shows while the transaction can still roll back.
-        composer.get().encode(draft, message, Birth.now(instance));
-        return AfterCommit.register(draft, () -> sendAndWait(draft, message));
+        composer.get().encode(address, message, BirthStamp.now(instance));
+        return AfterCommit.register(address, () -> sendAndWait(address, message));
     }
 
     @Override
     public void close() {
         dispatcher.close();
-        Threads.waitWhile(() -> !callbacks.isQuiescent(), settings.timeout());
+        callbackEnded.awaitWhile(() -> openCallbacks.get() > 0, settings.timeout());
     }
 
-    private String sendAndWait(Draft draft, Message message) {
+    private String sendAndWait(SendAddress address, Message message) {
         CompletableFuture<@Nullable SendException> ended = new CompletableFuture<>();
-        Send send = prepare(draft, message, false, ended::complete);
+        Observation observation = composer.get().observe(address, message);
+        PendingSend send = prepare(address, message, observation, false, ended::complete);
         dispatcher.dispatch(send);
         SendException failure;
         try {
@@ -99,59 +112,73 @@ public final class ConfirmingSender implements MessageSender, AutoCloseable {
             dispatcher.abandon(send, "the calling thread was interrupted");
             failure = ended.join();
         }
+        stop(observation, failure);
         if (failure != null) {
             // It was made on another thread, whose stack says nothing of the caller.
             failure.fillInStackTrace();
             throw failure;
         }
-        return draft.id();
+        return address.id();
     }
 
-    private Message convert(Draft draft, OutgoingMessage outgoing) {
+    private Message convert(SendAddress address, OutgoingMessage outgoing) {
         try {
-            return composer.get().convert(draft, outgoing);
+            return composer.get().convert(address, outgoing);
         } catch (SendException e) {
-            tell(draft, outgoing.businessKey(), Birth.now(instance), e);
+            tell(address, outgoing.businessKey(), BirthStamp.now(instance), e);
             throw e;
         }
     }
 
-    /** An async send that is returned holds a place among those in flight. */
-    private Send prepare(Draft draft, Message message, boolean async, Send.Outcome caller) {
-        Birth birth = Birth.now(instance);
-        Object businessKey = Birth.businessKey(message.getMessageProperties().getHeaders());
-        Observation observation = composer.get().observe(draft, message);
-        Consumer<@Nullable SendException> record = failure -> {
-            tell(draft, businessKey, birth, failure);
-            stop(observation, failure);
-        };
+    /**
+     * An async send that is returned holds a place among those in flight. The caller stops the observation of a send that is
+     * returned, as that runs the application's handlers, which must stay off the clock's and the connection's threads.
+     */
+    private PendingSend prepare(
+            SendAddress address, Message message, Observation observation, boolean async, PendingSend.Outcome caller) {
+        BirthStamp birth = BirthStamp.now(instance);
+        Object businessKey =
+                BirthStamp.businessKey(message.getMessageProperties().getHeaders());
         try {
-            Raw content = composer.get().encode(draft, message, birth);
+            RawMessage content = composer.get().encode(address, message, birth);
             if (async) {
-                awaitRoom(draft);
+                acquirePermit(address);
             }
-            return new Send(draft, content, settings, async, failure -> {
+            return new PendingSend(address, content, settings, async, failure -> {
                 try {
-                    record.accept(failure);
+                    tell(address, businessKey, birth, failure);
                 } finally {
                     if (async) {
-                        room.release();
-                        callbacks.execute(() -> caller.ended(failure));
+                        inFlightPermits.release();
+                        callBack(() -> caller.ended(failure));
                     } else {
                         caller.ended(failure);
                     }
                 }
             });
         } catch (SendException e) {
-            record.accept(e);
+            tell(address, businessKey, birth, e);
+            stop(observation, e);
             throw e;
         }
     }
 
-    private void awaitRoom(Draft draft) {
+    private void callBack(Runnable callback) {
+        openCallbacks.incrementAndGet();
+        callbacks.execute(() -> {
+            try {
+                callback.run();
+            } finally {
+                openCallbacks.decrementAndGet();
+                callbackEnded.changed();
+            }
+        });
+    }
+
+    private void acquirePermit(SendAddress address) {
         try {
-            if (!room.tryAcquire(settings.timeout().toNanos(), NANOSECONDS)) {
-                throw draft.failure(
+            if (!inFlightPermits.tryAcquire(settings.timeout().toNanos(), NANOSECONDS)) {
+                throw address.failure(
                         Reason.NOT_SENT,
                         "%d earlier sends stayed in flight for %s (secondwind.sender.max-in-flight)"
                                 .formatted(settings.maxInFlight(), Durations.name(settings.timeout())),
@@ -160,13 +187,15 @@ public final class ConfirmingSender implements MessageSender, AutoCloseable {
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
-            throw draft.failure(Reason.NOT_SENT, "the calling thread was interrupted", 0, e);
+            throw address.failure(Reason.NOT_SENT, "the calling thread was interrupted", 0, e);
         }
     }
 
-    private void tell(Draft draft, @Nullable Object businessKey, Birth birth, @Nullable SendException failure) {
+    private void tell(
+            SendAddress address, @Nullable Object businessKey, BirthStamp birth, @Nullable SendException failure) {
         if (observer != null) {
-            Sent sent = new Sent(draft.through(), draft.id(), draft.topic(), draft.routingKey(), businessKey, birth);
+            Sent sent = new Sent(
+                    address.through(), address.id(), address.topic(), address.routingKey(), businessKey, birth);
             if (failure == null) {
                 observer.confirmed(sent);
             } else {

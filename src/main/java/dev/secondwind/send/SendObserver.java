@@ -1,7 +1,7 @@
 package dev.secondwind.send;
 
 import dev.secondwind.SendException;
-import dev.secondwind.envelope.Birth;
+import dev.secondwind.envelope.BirthStamp;
 import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.rabbit.connection.ConnectionFactory;
 
@@ -15,7 +15,7 @@ public interface SendObserver {
             String topic,
             String routingKey,
             @Nullable Object businessKey,
-            Birth birth) {}
+            BirthStamp birth) {}
 
     void confirmed(Sent message);
 

@@ -1,6 +1,6 @@
 package dev.secondwind.send;
 
-import dev.secondwind.config.Checked;
+import dev.secondwind.config.PropertyChecks;
 import dev.secondwind.config.SenderProperties;
 import java.time.Duration;
 
@@ -9,10 +9,10 @@ public record SenderSettings(int retries, int asyncRetries, Duration timeout, in
 
     public static SenderSettings of(SenderProperties typed) {
         return new SenderSettings(
-                Checked.number("secondwind.sender.retries", typed.getRetries(), 0, 100),
-                Checked.number("secondwind.sender.async-retries", typed.getAsyncRetries(), 0, 100),
-                Checked.duration(
-                        "secondwind.sender.timeout", typed.getTimeout(), Duration.ofMillis(10), Duration.ofSeconds(30)),
-                Checked.number("secondwind.sender.max-in-flight", typed.getMaxInFlight(), 1, 1_000_000));
+                PropertyChecks.number("secondwind.sender.retries", typed.retries(), 0, 100),
+                PropertyChecks.number("secondwind.sender.async-retries", typed.asyncRetries(), 0, 100),
+                PropertyChecks.duration(
+                        "secondwind.sender.timeout", typed.timeout(), Duration.ofMillis(10), Duration.ofSeconds(30)),
+                PropertyChecks.number("secondwind.sender.max-in-flight", typed.maxInFlight(), 1, 1_000_000));
     }
 }

@@ -1,9 +1,9 @@
 package dev.secondwind.send;
 
-import dev.secondwind.envelope.Birth;
-import dev.secondwind.envelope.Ids;
-import dev.secondwind.envelope.Instance;
-import dev.secondwind.publish.OwnConnection;
+import dev.secondwind.envelope.ApplicationInstance;
+import dev.secondwind.envelope.BirthStamp;
+import dev.secondwind.envelope.MessageIds;
+import dev.secondwind.publish.DedicatedConnection;
 import dev.secondwind.send.SendObserver.Sent;
 import java.util.Collection;
 import java.util.concurrent.ConcurrentLinkedQueue;
@@ -20,13 +20,13 @@ import org.springframework.beans.factory.config.BeanPostProcessor;
 /** Gives what the application's templates send an id and a birth stamp, and tells the journal. */
 public final class TemplateSends implements BeanPostProcessor, SmartInitializingSingleton {
 
-    private final Supplier<Instance> instance;
+    private final Supplier<ApplicationInstance> instance;
     private final Supplier<SendObserver> observer;
     private final Collection<RabbitTemplate> early = new ConcurrentLinkedQueue<>();
     private volatile boolean started;
 
     /** Both are asked at each send, as a post-processor is made before ordinary beans may be. */
-    public TemplateSends(Supplier<Instance> instance, Supplier<SendObserver> observer) {
+    public TemplateSends(Supplier<ApplicationInstance> instance, Supplier<SendObserver> observer) {
         this.instance = instance;
         this.observer = observer;
     }
@@ -74,20 +74,20 @@ public final class TemplateSends implements BeanPostProcessor, SmartInitializing
         public Message postProcessMessage(
                 Message message, @Nullable Correlation correlation, String exchange, String routingKey) {
             MessageProperties properties = message.getMessageProperties();
-            Birth birth = Birth.now(instance.get());
+            BirthStamp birth = BirthStamp.now(instance.get());
             String id = properties.getMessageId();
             if (id == null || id.isEmpty()) {
-                id = Ids.at(birth.at());
+                id = MessageIds.at(birth.at());
                 properties.setMessageId(id);
             }
             birth.stamp(properties);
             observer.get()
                     .handedOver(new Sent(
-                            OwnConnection.target(template.getConnectionFactory()),
+                            DedicatedConnection.target(template.getConnectionFactory()),
                             id,
                             exchange,
                             routingKey,
-                            Birth.businessKey(properties.getHeaders()),
+                            BirthStamp.businessKey(properties.getHeaders()),
                             birth));
             return message;
         }

@@ -2,8 +2,8 @@ package dev.secondwind.test;
 
 import dev.secondwind.DeadLetter;
 import dev.secondwind.DeadLetterHandler;
+import dev.secondwind.concurrent.Signal;
 import dev.secondwind.policy.Durations;
-import dev.secondwind.publish.Threads;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +30,7 @@ public final class FastRetries implements DeadLetterHandler {
     private static final Duration PATIENCE = Duration.ofSeconds(30);
 
     private final java.util.Queue<DeadLetter> unclaimed = new ConcurrentLinkedQueue<>();
+    private final Signal arrivals = new Signal();
 
     /** The oldest dead letter from the consumer's queue that no earlier call returned. Waits up to 30 seconds. */
     public DeadLetter awaitDeadLetter(String queue) {
@@ -43,7 +44,7 @@ public final class FastRetries implements DeadLetterHandler {
      */
     public DeadLetter awaitDeadLetter(String queue, Predicate<DeadLetter> matches, Duration patience) {
         AtomicReference<@Nullable DeadLetter> found = new AtomicReference<>();
-        Threads.waitWhile(
+        arrivals.awaitWhile(
                 () -> {
                     found.set(claim(queue, matches));
                     return found.get() == null;
@@ -69,6 +70,7 @@ public final class FastRetries implements DeadLetterHandler {
     @Override
     public void handle(DeadLetter letter) {
         unclaimed.add(letter);
+        arrivals.changed();
     }
 
     private @Nullable DeadLetter claim(String queue, Predicate<DeadLetter> matches) {

@@ -1,6 +1,6 @@
 package dev.secondwind.topology;
 
-import dev.secondwind.envelope.Raw;
+import dev.secondwind.envelope.RawMessage;
 import dev.secondwind.publish.Destination;
 import java.time.Duration;
 import java.util.List;
@@ -11,7 +11,7 @@ interface DelayStrategy {
     Destination destination(Duration delay);
 
     /** The copy with whatever tells the broker its delay. */
-    default Raw stamp(Raw copy, Duration delay) {
+    default RawMessage stamp(RawMessage copy, Duration delay) {
         return copy;
     }
 

@@ -1,7 +1,7 @@
 package dev.secondwind.topology;
 
-import dev.secondwind.envelope.Copier;
-import dev.secondwind.envelope.Raw;
+import dev.secondwind.envelope.DeliveryCopier;
+import dev.secondwind.envelope.RawMessage;
 import dev.secondwind.publish.Destination;
 import dev.secondwind.topology.Declaration.OfBinding;
 import dev.secondwind.topology.Declaration.OfExchange;
@@ -21,8 +21,8 @@ record DelayedExchange(String name, String queue) implements DelayStrategy {
     }
 
     @Override
-    public Raw stamp(Raw copy, Duration delay) {
-        return Copier.delayedByPlugin(copy, delay);
+    public RawMessage stamp(RawMessage copy, Duration delay) {
+        return DeliveryCopier.delayedByPlugin(copy, delay);
     }
 
     @Override

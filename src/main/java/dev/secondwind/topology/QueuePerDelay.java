@@ -23,10 +23,10 @@ record QueuePerDelay(Map<Duration, Destination> byDelay, Destination back) imple
 
     @Override
     public List<Declaration> declarations() {
-        return byDelay.keySet().stream().map(this::declaration).toList();
+        return byDelay.keySet().stream().<Declaration>map(this::declaration).toList();
     }
 
-    Declaration declaration(Duration delay) {
+    OfQueue declaration(Duration delay) {
         Map<String, Object> arguments = Arguments.deadLettering(back.exchange(), back.routingKey());
         arguments.put(Arguments.TTL, delay.toMillis());
         return new OfQueue(destination(delay).queue(), arguments, Arguments.OF_A_DELAY);

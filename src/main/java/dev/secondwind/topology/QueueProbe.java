@@ -1,7 +1,9 @@
 package dev.secondwind.topology;
 
 import com.rabbitmq.client.AMQP;
+import dev.secondwind.broker.admin.AdminChannels;
 import java.io.IOException;
+import java.math.BigInteger;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.regex.Matcher;
@@ -16,16 +18,17 @@ import org.springframework.amqp.core.Queue;
 final class QueueProbe {
 
     private static final Pattern DIFFERENCE = Pattern.compile(
-            "inequivalent arg '([^']+)' for queue .* but current is (?:none|(?:the value )?'(.*?)'(?: of type '\\w+')?)",
+            "inequivalent arg '([^']+)' for queue .* but current is (?:none|(?:the value )?'(.*?)'(?: of type '(\\w+)')?)",
             Pattern.DOTALL);
-    private static final Pattern NUMERIC = Pattern.compile(
-            "x-(message-ttl|expires|max-(length|priority|in-memory).*|delivery-limit|.*-(size|bytes|version|timeout))");
+    private static final Pattern WHOLE_NUMBER_TYPE = Pattern.compile("(un)?(signed)?(byte|short|int|long)");
     private static final int MOST_DIFFERENCES = 24;
 
     private QueueProbe() {}
 
-    /** Returns null where the broker will not tell: no configure permission, or a reply cut off at 255 bytes. */
-    static @Nullable Queue describe(Session session, String name, Map<String, Object> guess) throws IOException {
+    /** Returns null where the broker will not tell: no configure permission, or a reply cut off at 255 bytes. That is logged. */
+    static @Nullable Queue describe(
+            AdminChannels admin, String name, Map<String, Object> guess, PassiveDeclares passiveDeclares)
+            throws IOException {
         Map<String, Object> arguments = new HashMap<>(guess);
         Map<String, Boolean> flags = new HashMap<>(Map.of("durable", true, "auto_delete", false));
         for (int round = 0; round < MOST_DIFFERENCES; round++) {
@@ -35,7 +38,7 @@ final class QueueProbe {
                 return new Queue(name, durable, false, autoDelete);
             }
             AMQP.Channel.Close refusal =
-                    session.attempt(channel -> channel.queueDeclare(name, true, false, false, arguments));
+                    admin.attempt(channel -> channel.queueDeclare(name, true, false, false, arguments));
             if (refusal == null) {
                 return new Queue(name, true, false, false, new HashMap<>(arguments));
             }
@@ -44,6 +47,7 @@ final class QueueProbe {
             }
             Matcher difference = DIFFERENCE.matcher(refusal.getReplyText().replaceFirst("^\\w+ - ", ""));
             if (!difference.matches()) {
+                passiveDeclares.unreadable(name, refusal.getReplyText());
                 return null;
             }
             String key = difference.group(1);
@@ -53,16 +57,21 @@ final class QueueProbe {
             } else if (current == null) {
                 arguments.remove(key);
             } else {
-                arguments.put(key, typed(key, current));
+                arguments.put(key, typed(current, difference.group(3), arguments.get(key)));
             }
         }
+        passiveDeclares.unreadable(name, "it refuses every guess, the last being " + arguments);
         return null;
     }
 
-    private static Object typed(String key, String value) {
-        if (key.equals(Arguments.SINGLE_ACTIVE_CONSUMER)) {
+    /** The broker names the type unless it is that of our guess, so this reads the arguments of later versions too. */
+    private static Object typed(String value, @Nullable String type, @Nullable Object guess) {
+        if (type == null ? guess instanceof Boolean : type.equals("bool")) {
             return Boolean.valueOf(value);
         }
-        return NUMERIC.matcher(key).matches() && value.matches("-?[0-9]{1,18}") ? Long.valueOf(value) : value;
+        boolean number = type == null
+                ? guess instanceof Number
+                : WHOLE_NUMBER_TYPE.matcher(type).matches();
+        return number && value.matches("-?[0-9]{1,19}") ? (Object) new BigInteger(value).longValue() : value;
     }
 }

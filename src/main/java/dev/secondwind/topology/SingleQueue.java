@@ -1,6 +1,6 @@
 package dev.secondwind.topology;
 
-import dev.secondwind.envelope.Raw;
+import dev.secondwind.envelope.RawMessage;
 import dev.secondwind.publish.Destination;
 import dev.secondwind.topology.Declaration.OfQueue;
 import java.time.Duration;
@@ -15,8 +15,8 @@ record SingleQueue(Destination queue, Destination back) implements DelayStrategy
     }
 
     @Override
-    public Raw stamp(Raw copy, Duration delay) {
-        return new Raw(
+    public RawMessage stamp(RawMessage copy, Duration delay) {
+        return new RawMessage(
                 copy.properties()
                         .builder()
                         .expiration(Long.toString(delay.toMillis()))

@@ -23,27 +23,27 @@ record ConsolePage(String name, Map<String, Object> session) {
     private static final Map<String, String> TYPES =
             Map.of("js", "text/javascript", "css", "text/css", "svg", "image/svg+xml");
 
-    Reply get(Call call, List<String> path) throws IOException {
+    EndpointResponse get(EndpointRequest call, List<String> path) throws IOException {
         if (path.isEmpty() && call.path().value().endsWith("/")) {
-            Reply redirect = Reply.of(302, "text/plain", new byte[0]);
+            EndpointResponse redirect = EndpointResponse.of(302, "text/plain", new byte[0]);
             redirect.headers().set(HttpHeaders.LOCATION, "../" + name);
             return redirect;
         } else if (path.isEmpty()) {
             String page = file("index.html").getContentAsString(UTF_8).replace("{console}", HtmlUtils.htmlEscape(name));
-            return Reply.of(200, "text/html;charset=UTF-8", page.getBytes(UTF_8));
+            return EndpointResponse.of(200, "text/html;charset=UTF-8", page.getBytes(UTF_8));
         }
         String file = String.join("/", path);
         if (file.equals("session")) {
             Map<String, Object> all = new HashMap<>(session);
             all.put("csrf", call.csrf().get());
             all.put("user", requireNonNullElse(call.user(), ""));
-            return Reply.json(all);
+            return EndpointResponse.json(all);
         }
         String type = TYPES.get(file.substring(file.indexOf('.') + 1));
         if (type == null || !file.matches("[a-z]+\\.[a-z]+") || !file(file).exists()) {
             throw new NoSuchElementException("The console has no such file");
         }
-        return Reply.of(200, type + ";charset=UTF-8", file(file).getContentAsByteArray());
+        return EndpointResponse.of(200, type + ";charset=UTF-8", file(file).getContentAsByteArray());
     }
 
     private static ClassPathResource file(String name) {

@@ -6,6 +6,7 @@ import dev.secondwind.DeadLetterJob;
 import dev.secondwind.DeadLetterJob.Action;
 import dev.secondwind.DeadLetterOperations;
 import dev.secondwind.DeadLetterOperations.Selection;
+import dev.secondwind.DeadLetterPage;
 import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
@@ -24,11 +25,11 @@ record DeadLettersApi(DeadLetterOperations operations, boolean writable) {
 
     private static final int PAGE_SIZE = 50;
 
-    Reply get(Call call, List<String> path) throws IOException {
-        Parameters given = new Parameters(call.query());
+    EndpointResponse get(EndpointRequest call, List<String> path) throws IOException {
+        RequestParameters given = new RequestParameters(call.query());
         given.dropBlanks();
         if (path.isEmpty()) {
-            return Reply.json(Map.of("queues", operations.queues()));
+            return EndpointResponse.json(Map.of("queues", operations.queues()));
         }
         String queue = queue(path, given);
         String part = path.size() == 1 ? "" : path.get(1);
@@ -36,25 +37,27 @@ record DeadLettersApi(DeadLetterOperations operations, boolean writable) {
         if (part.equals("jobs")) {
             return jobs(queue, rest, given);
         } else if (part.equals("messages") && rest.size() == 1) {
+            String snapshot = given.text("snapshot");
             given.done();
-            return Reply.json(operations.message(queue, rest.get(0)));
+            return EndpointResponse.json(operations.message(queue, rest.get(0), snapshot));
+        } else if (part.equals("snapshots") && rest.size() == 1) {
+            given.done();
+            return EndpointResponse.json(operations.snapshot(queue, rest.get(0)));
+        } else if (part.equals("keys") && rest.isEmpty()) {
+            String filter = given.text("q");
+            int size = requireNonNullElse(given.number("size"), PAGE_SIZE);
+            given.done();
+            return EndpointResponse.json(operations.blockedKeys(queue, filter, size));
         } else if (part.equals("export") && rest.isEmpty()) {
-            return export(call, queue, given);
+            return export(call, queue, given, false);
         } else if (!rest.isEmpty() || !(part.isEmpty() || part.equals("retries"))) {
             throw noSuchPath();
         }
-        Selection selection = given.selection();
-        int size = requireNonNullElse(given.number("size"), PAGE_SIZE);
-        String page = given.text("page");
-        given.done();
-        return Reply.json(
-                part.isEmpty()
-                        ? operations.search(queue, selection, size, page)
-                        : operations.waiting(queue, selection, size, page));
+        return EndpointResponse.json(search(queue, !part.isEmpty(), given));
     }
 
-    Reply post(Call call, List<String> path) throws Exception {
-        requireWritable(call, HttpStatus.METHOD_NOT_ALLOWED);
+    EndpointResponse post(EndpointRequest call, List<String> path) throws Exception {
+        requireWritable(call);
         // A form on another site can post only other types. For these, the browser asks us first.
         MediaType type = call.request().getHeaders().getContentType();
         if (type == null
@@ -64,20 +67,43 @@ record DeadLettersApi(DeadLetterOperations operations, boolean writable) {
                     HttpStatus.UNSUPPORTED_MEDIA_TYPE, "Send the header Content-Type: application/json");
         }
         boolean importing = path.size() == 2 && path.get(1).equals("import");
-        if (path.size() != 1 && !importing) {
+        boolean exporting = path.size() == 2 && path.get(1).equals("export");
+        if (path.size() != 1 && !importing && !exporting) {
             throw noSuchPath();
         }
-        Parameters given = new Parameters(call.query());
+        RequestParameters given = new RequestParameters(call.query());
         String queue = queue(path, given);
         if (importing) {
             given.done();
-            return Reply.json(operations.importJsonLines(queue, call.body().call(), call.who()));
+            return EndpointResponse.json(
+                    operations.importJsonLines(queue, call.body().call(), call.who()));
         }
         given.addJson(call.body().call());
-        return Reply.json(act(queue, given, call.who()));
+        return exporting ? export(call, queue, given, true) : EndpointResponse.json(act(queue, given, call.who()));
     }
 
-    private DeadLetterJob act(String queue, Parameters given, String who) {
+    private DeadLetterPage search(String queue, boolean waiting, RequestParameters given) {
+        Selection selection = given.selection();
+        int size = requireNonNullElse(given.number("size"), PAGE_SIZE);
+        String page = given.text("page");
+        boolean fresh = given.flag("fresh");
+        boolean recent = !waiting && given.flag("recent");
+        given.done();
+        Assert.isTrue(
+                selection.snapshot() == null ? !(fresh && recent) : !(fresh || recent),
+                "Give only one of snapshot, fresh and recent");
+        if (fresh) {
+            selection = selection.withSnapshot(
+                    (waiting ? operations.readRetries(queue) : operations.readDeadLetters(queue)).id());
+        } else if (recent) {
+            selection = selection.withSnapshot(operations.recentSnapshot(queue).id());
+        }
+        return waiting
+                ? operations.waiting(queue, selection, size, page)
+                : operations.search(queue, selection, size, page);
+    }
+
+    private DeadLetterJob act(String queue, RequestParameters given, String who) {
         String action = given.required("action").toLowerCase(Locale.ROOT).replace('_', '-');
         return switch (action) {
             case "replay", "discard", "run-now", "park" -> {
@@ -96,6 +122,11 @@ record DeadLettersApi(DeadLetterOperations operations, boolean writable) {
                 given.done();
                 yield action.equals("pause") ? operations.pause(queue, who) : operations.resume(queue, who);
             }
+            case "release" -> {
+                String ref = given.required("ref");
+                given.done();
+                yield operations.releaseKey(queue, ref, who);
+            }
             case "cancel" -> {
                 String job = given.required("job");
                 given.done();
@@ -103,60 +134,59 @@ record DeadLettersApi(DeadLetterOperations operations, boolean writable) {
             }
             default ->
                 throw new IllegalArgumentException(
-                        "action must be replay, discard, run-now, park, pause, resume or cancel");
+                        "action must be replay, discard, run-now, park, pause, resume, release or cancel");
         };
     }
 
-    private Reply jobs(String queue, List<String> path, Parameters given) {
-        int size = requireNonNullElse(given.number("size"), 100);
-        Assert.isTrue(size > 0, "size must be at least 1");
-        given.done();
+    private EndpointResponse jobs(String queue, List<String> path, RequestParameters given) {
         if (path.isEmpty()) {
-            return Reply.json(Map.of(
-                    "jobs",
-                    operations.jobs().stream()
-                            .filter(job -> queue.equals(ANY) || job.queue().equals(queue))
-                            .limit(size)
-                            .toList()));
-        } else if (path.size() == 1) {
-            return Reply.json(operations.job(path.get(0)));
+            return EndpointResponse.json(new JobsApi(operations).list(queue.equals(ANY) ? null : queue, given));
+        }
+        given.done();
+        if (path.size() == 1) {
+            return EndpointResponse.json(operations.job(path.get(0)));
         } else if (path.size() == 2 && path.get(1).equals("original")) {
-            return Reply.json(operations.original(path.get(0)));
+            return EndpointResponse.json(operations.original(path.get(0)));
         }
         throw noSuchPath();
     }
 
-    private Reply export(Call call, String queue, Parameters given) throws IOException {
+    private EndpointResponse export(EndpointRequest call, String queue, RequestParameters given, boolean posted)
+            throws IOException {
         String format = requireNonNullElse(given.text("format"), "jsonl");
         Selection selection = given.selection();
         given.done();
         if (format.equals("csv")) {
-            return Reply.download(
+            return EndpointResponse.download(
                     queue + ".csv", "text/csv;charset=UTF-8", out -> operations.exportCsv(queue, selection, out));
         }
         Assert.isTrue(format.equals("jsonl"), "format must be jsonl or csv");
-        // It holds the secrets that views mask.
-        requireWritable(call, HttpStatus.FORBIDDEN);
-        return Reply.download(queue + ".jsonl", "application/x-ndjson", out -> {
+        // Access rules commonly let every viewer GET.
+        if (!posted) {
+            throw new ResponseStatusException(
+                    HttpStatus.METHOD_NOT_ALLOWED,
+                    "JSON Lines hold secrets unmasked, so POST the selection to this path, as in {} for all. A GET gives format=csv");
+        }
+        return EndpointResponse.download(queue + ".jsonl", "application/x-ndjson", out -> {
             DeadLetterJob job = operations.exportJsonLines(queue, selection, out, call.who());
             Assert.state(job.state() == DeadLetterJob.State.DONE, job::message);
         });
     }
 
-    private void requireWritable(Call call, HttpStatus otherwise) {
+    private void requireWritable(EndpointRequest call) {
         if (!writable) {
             throw new ResponseStatusException(
-                    otherwise, "This needs management.endpoint.deadletters.access=unrestricted");
+                    HttpStatus.METHOD_NOT_ALLOWED, "This needs management.endpoint.deadletters.access=unrestricted");
         }
-        Site.requireSameOrigin(call.request());
+        call.requireSameOrigin();
     }
 
-    private static String queue(List<String> path, Parameters given) {
+    private static String queue(List<String> path, RequestParameters given) {
         return path.get(0).equals(ANY) ? requireNonNullElse(given.text("queue"), ANY) : path.get(0);
     }
 
     private static NoSuchElementException noSuchPath() {
         return new NoSuchElementException(
-                "There is no such path. Under a queue are messages/ID, retries, jobs, export and import");
+                "There is no such path. Under a queue are messages/ID, retries, keys, snapshots/ID, jobs, export and import");
     }
 }

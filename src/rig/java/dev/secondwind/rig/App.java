@@ -4,6 +4,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import org.springframework.amqp.core.MessageListener;
 import org.springframework.amqp.rabbit.annotation.RabbitListenerConfigurer;
 import org.springframework.amqp.rabbit.config.SimpleRabbitListenerEndpoint;
@@ -90,7 +91,13 @@ public final class App {
 
     /** A listener in a container from Boot's factory, as an annotated method would get. */
     public App listener(String queue, MessageListener listener) {
+        return listener(queue, null, listener);
+    }
+
+    /** @param concurrency as on the annotation; null for the factory's */
+    public App listener(String queue, @Nullable String concurrency, MessageListener listener) {
         SimpleRabbitListenerEndpoint endpoint = new SimpleRabbitListenerEndpoint();
+        endpoint.setConcurrency(concurrency);
         endpoint.setId("listener" + names.incrementAndGet());
         endpoint.setQueueNames(queue);
         endpoint.setMessageListener(listener);

@@ -12,7 +12,7 @@ import org.testcontainers.rabbitmq.RabbitMQContainer;
 /** A node in a container, which Testcontainers removes when the JVM ends. */
 final class DockerRabbit implements Rabbit {
 
-    private final RabbitMQContainer container = new RabbitMQContainer("rabbitmq:4.2-management")
+    private final RabbitMQContainer container = new RabbitMQContainer("rabbitmq:4.3-management")
             .withExposedPorts(5672, 15672)
             .withCopyToContainer(
                     Transferable.of("[rabbitmq_management,rabbitmq_shovel,rabbitmq_shovel_management]."),

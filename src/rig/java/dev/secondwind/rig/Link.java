@@ -1,6 +1,6 @@
 package dev.secondwind.rig;
 
-import dev.secondwind.publish.Threads;
+import dev.secondwind.concurrent.Threads;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;

@@ -32,7 +32,7 @@ public final class Management {
 
     private final URI base;
 
-    Management(URI base) {
+    public Management(URI base) {
         this.base = base;
     }
 

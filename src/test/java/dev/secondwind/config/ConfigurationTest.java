@@ -16,6 +16,7 @@ import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.context.properties.bind.DataObjectPropertyName;
 import org.springframework.boot.env.YamlPropertySourceLoader;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.env.StandardEnvironment;
@@ -29,7 +30,7 @@ import tools.jackson.databind.json.JsonMapper;
 class ConfigurationTest {
 
     /** @param variables each is NAME=value */
-    private static Catalog read(String yaml, String... variables) {
+    private static ConsumerCatalog read(String yaml, String... variables) {
         StandardEnvironment environment = new StandardEnvironment();
         String name = StandardEnvironment.SYSTEM_ENVIRONMENT_PROPERTY_SOURCE_NAME;
         environment
@@ -44,10 +45,10 @@ class ConfigurationTest {
         Unchecked.get(() -> new YamlPropertySourceLoader()
                         .load("yaml", new ByteArrayResource(("secondwind: " + yaml).getBytes(UTF_8))))
                 .forEach(environment.getPropertySources()::addLast);
-        return new Catalog(environment);
+        return new ConsumerCatalog(environment);
     }
 
-    private static String delays(Catalog catalog, String queue) {
+    private static String delays(ConsumerCatalog catalog, String queue) {
         return catalog.settings(queue).schedule().toString();
     }
 
@@ -76,7 +77,7 @@ class ConfigurationTest {
 
     @Test
     void aConsumerOverridesOnlyTheKeysThatItSets() {
-        Catalog catalog = read(
+        ConsumerCatalog catalog = read(
                 "{defaults: {delays: '1s, 2s', ordered: true}, consumers: {a: {queue: qa, delays: 3s}, b: {queue: qb}}}");
 
         assertThat(Stream.of("qa", "qb", "other").map(queue -> delays(catalog, queue)))
@@ -85,7 +86,7 @@ class ConfigurationTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"{}", "", "{defaults: , consumers: }"})
+    @ValueSource(strings = {"{}", "", "{defaults: , consumers: }", "{defaults: {breaker: , in-process: }}"})
     void emptySectionsMeanTheDefaults(String yaml) {
         assertThat(delays(read(yaml, "SECONDWIND_PORT=tcp://127.0.0.1:80"), "q"))
                 .isEqualTo("5s, 10s, 20s");
@@ -103,11 +104,11 @@ class ConfigurationTest {
                 "'[eu.billing]'"
             })
     void aConsumersNameIsItsGroupAsTyped(String name) {
-        Catalog catalog =
+        ConsumerCatalog catalog =
                 read("{consumers: {%s: {topic: orders, routingKeys: 'a.*, b.#', delays: 1s}}}".formatted(name));
 
         String queue = "orders." + name.replaceAll("['\\[\\]]", "");
-        assertThat(catalog.entries()).extracting(Entry::queue).containsExactly(queue);
+        assertThat(catalog.entries()).extracting(ConsumerEntry::queue).containsExactly(queue);
         assertThat(catalog.subscription(queue).routingKeys()).containsExactly("a.*", "b.#");
         assertThat(delays(catalog, queue)).isEqualTo("1s");
     }
@@ -121,7 +122,7 @@ class ConfigurationTest {
         "billing, BILLING_ROUTING_KEYS"
     })
     void aVariableOverridesTheFileInEitherSpelling(String name, String variable) {
-        Catalog catalog = read(
+        ConsumerCatalog catalog = read(
                 "{consumers: {%s: {topic: orders, routing-keys: old}}}".formatted(name),
                 "SECONDWIND_CONSUMERS_" + variable + "=new");
 
@@ -146,13 +147,13 @@ class ConfigurationTest {
 
     @Test
     void variablesAloneCanDefineAConsumer() {
-        Catalog catalog = read(
+        ConsumerCatalog catalog = read(
                 "{}",
                 "SECONDWIND_CONSUMERS_ORDER_BILLING_TOPIC=orders",
                 "SECONDWIND_DEFAULTS_DELAYS=1s, 2s",
                 "SECONDWIND_DECLARE=false");
 
-        assertThat(catalog.entries()).extracting(Entry::queue).containsExactly("orders.order-billing");
+        assertThat(catalog.entries()).extracting(ConsumerEntry::queue).containsExactly("orders.order-billing");
         assertThat(delays(catalog, "orders.order-billing")).isEqualTo("1s, 2s");
         assertThat(catalog.declares()).isFalse();
     }
@@ -234,6 +235,13 @@ class ConfigurationTest {
     }
 
     @Test
+    void theWebhooksSecretsAreNotInItsText() {
+        assertThat(new WebhookProperties("https://example.com/s3cret", "Bearer s3cret", "1s", "1m", "5s", false))
+                .asString()
+                .doesNotContain("s3cret");
+    }
+
+    @Test
     void everyPropertyIsDescribedForIdes() throws IOException {
         JsonNode metadata = JsonMapper.shared()
                 .readTree(new ClassPathResource("META-INF/spring-configuration-metadata.json").getContentAsByteArray());
@@ -247,6 +255,9 @@ class ConfigurationTest {
                         "secondwind.declare",
                         "secondwind.consumers",
                         "secondwind.defaults.ordered");
+        assertThat(ConsumerProperties.ENTRY_ONLY)
+                .map(name -> "secondwind.defaults." + DataObjectPropertyName.toDashedForm(name))
+                .doesNotContainAnyElementsOf(properties.keySet());
         assertThat(properties)
                 .allSatisfy((name, property) ->
                         assertThat(property.has("description")).as(name).isTrue());

@@ -33,11 +33,11 @@ class FailureTextTest {
 
     @Property
     void aLineIsShortPlainAndWellFormed(@ForAll("texts") String text, @ForAll @IntRange(max = 40) int limit) {
-        String line = Text.line(text, limit);
+        String line = SafeText.line(text, limit);
 
         assertThat(line).hasSizeLessThanOrEqualTo(limit).doesNotContainPattern("[\\p{Cc}\\p{Cf}\\p{Zl}]");
         assertThat(new String(line.getBytes(UTF_8), UTF_8)).isEqualTo(line);
-        assertThat(Text.line(line, limit)).isEqualTo(line);
+        assertThat(SafeText.line(line, limit)).isEqualTo(line);
     }
 
     @Property(tries = 100)
@@ -46,12 +46,12 @@ class FailureTextTest {
         String history = "";
         int count = messages.size();
         for (int i = 0; i < count; i++) {
-            history = History.append(
-                    history, i + 1, i, new Instance(name, name), new IllegalStateException(messages.get(i)));
+            history = FailureHistory.append(
+                    history, i + 1, i, new ApplicationInstance(name, name), new IllegalStateException(messages.get(i)));
         }
 
         assertThat(history).hasSizeLessThan(15_000);
-        assertThat(History.parse(history))
+        assertThat(FailureHistory.parse(history))
                 .extracting(FailedAttempt::attempt)
                 .isEqualTo(IntStream.rangeClosed(1, count)
                         .filter(attempt -> attempt == 1 || attempt > count - 19)
@@ -61,9 +61,10 @@ class FailureTextTest {
 
     @Property
     void aDamagedHistoryStillTakesTheNextAttempt(@ForAll("texts") String damaged) {
-        String history = History.append(damaged, 7, 0, new Instance("app", "host"), new IllegalStateException("why"));
+        String history = FailureHistory.append(
+                damaged, 7, 0, new ApplicationInstance("app", "host"), new IllegalStateException("why"));
 
-        assertThat(History.parse(history))
+        assertThat(FailureHistory.parse(history))
                 .containsExactly(
                         new FailedAttempt(7, Instant.EPOCH, "app", "host", "java.lang.IllegalStateException", "why"));
     }
@@ -80,7 +81,7 @@ class FailureTextTest {
             failure.addSuppressed(new IllegalStateException(message));
         }
 
-        assertThat(Traces.render(failure))
+        assertThat(StackTraces.render(failure))
                 .hasSizeLessThan(16_000)
                 .contains("ArithmeticException: the root")
                 .doesNotContain("\u001b", "\r");

@@ -29,8 +29,9 @@ class GarbageHeadersTest {
     private static final int FRAME = 131_072;
     private static final long NOW = 1_000_000;
     private static final byte[] BODY = "body".getBytes(UTF_8);
-    private static final Home HOME = new Home("q", "q.dlq", "sibling"::equals);
-    private static final Copier COPIER = new Copier(new Instance("app", "host"), "user", FRAME);
+    private static final OwnQueues HOME = new OwnQueues("q", "q.dlq", "sibling"::equals);
+    private static final DeliveryCopier COPIER =
+            new DeliveryCopier(new ApplicationInstance("app", "host"), "user", FRAME);
 
     private final Throwable failure = new IllegalStateException("no luck");
 
@@ -87,12 +88,12 @@ class GarbageHeadersTest {
                 .filter(headers -> raw(headers).frameBytes() <= FRAME);
     }
 
-    private static Raw raw(Map<String, Object> headers) {
-        return new Raw(new BasicProperties.Builder().headers(headers).build(), BODY);
+    private static RawMessage raw(Map<String, Object> headers) {
+        return new RawMessage(new BasicProperties.Builder().headers(headers).build(), BODY);
     }
 
-    private static Received receive(Raw raw) {
-        return new Received(HOME, new Envelope(1, false, "", "q"), raw, NOW);
+    private static ReceivedMessage receive(RawMessage raw) {
+        return new ReceivedMessage(HOME, new Envelope(1, false, "", "q"), raw, NOW);
     }
 
     /** Makes byte arrays comparable, at any depth. */
@@ -108,7 +109,7 @@ class GarbageHeadersTest {
         return value instanceof byte[] bytes ? ByteBuffer.wrap(bytes) : value;
     }
 
-    private static void assertFaithful(Raw copy, Map<String, Object> original) {
+    private static void assertFaithful(RawMessage copy, Map<String, Object> original) {
         assertThat(copy.frameBytes()).isLessThanOrEqualTo(FRAME);
         assertThat(copy.headers()).doesNotContainKeys("CC", Headers.DEATH);
         assertThat(copy.unpacked().body()).isEqualTo(BODY);
@@ -117,23 +118,23 @@ class GarbageHeadersTest {
 
     @Property(tries = 500)
     void everyCopyFitsAFrameAndKeepsWhatTheProducerSent(@ForAll("headers") Map<String, Object> headers) {
-        Received received = receive(raw(headers));
+        ReceivedMessage received = receive(raw(headers));
         assertThat(received.listenersProperties().getHeaders()).containsEntry(Headers.ATTEMPT, received.attempt());
         assertFaithful(COPIER.unchanged(received), headers);
         received.recordFailure(COPIER.instance(), failure, NOW);
 
-        Raw retry = COPIER.retry(received, new Resend(received.attempt() + 1, NOW, false, false));
-        Copier.Parked parked = COPIER.park(received, "exhausted", failure, NOW);
+        RawMessage retry = COPIER.retry(received, new NextDelivery(received.attempt() + 1, NOW, false, false));
+        DeliveryCopier.Parked parked = COPIER.park(received, "exhausted", failure, NOW);
 
         if (retry != null) {
             assertFaithful(retry, headers);
-            assertThat(receive(retry).arrival()).isEqualTo(Received.Arrival.RETRY);
+            assertThat(receive(retry).arrival()).isEqualTo(ReceivedMessage.Arrival.RETRY);
             assertThat(receive(retry).attempt()).isEqualTo(received.attempt() + 1);
         }
         assertFaithful(parked.letter(), headers);
         assertFaithful(parked.alert(), headers);
         assertThat(receive(parked.letter()).attempt()).isOne();
-        DeadLetter alert = DeadLetters.read("q", parked.alert(), Instant.EPOCH);
+        DeadLetter alert = DeadLetterMapper.read("q", parked.alert(), Instant.EPOCH);
         assertThat(List.of(alert.queue(), alert.reason())).containsExactly("q", "exhausted");
     }
 
@@ -141,13 +142,13 @@ class GarbageHeadersTest {
     void anyMessageInTheErrorQueueCanBeReadAndPutBack(@ForAll("headers") Map<String, Object> headers) {
         AlertProgress progress = new AlertProgress(Set.of("pager", "refund"), 3);
 
-        Raw again = progress.stamp(raw(headers), FRAME);
+        RawMessage again = progress.stamp(raw(headers), FRAME);
 
         assertThat(again.frameBytes()).isLessThanOrEqualTo(FRAME);
         assertThat(AlertProgress.of(new Envelope(1, false, "", "q"), again)).isEqualTo(progress);
         assertThat(List.of(raw(headers), again))
                 .allMatch(alert -> Arrays.equals(
-                        DeadLetters.read("q", alert, Instant.EPOCH).body(), BODY));
+                        DeadLetterMapper.read("q", alert, Instant.EPOCH).body(), BODY));
     }
 
     @Property
@@ -155,7 +156,7 @@ class GarbageHeadersTest {
         Map<String, Object> headers = new HashMap<>(generated);
         headers.remove(Headers.PACKED);
 
-        Raw unpacked = raw(headers).packed().unpacked();
+        RawMessage unpacked = raw(headers).packed().unpacked();
 
         assertThat(unpacked.body()).isEqualTo(BODY);
         assertThat(typed(unpacked.headers())).isEqualTo(typed(headers));
@@ -181,7 +182,8 @@ class GarbageHeadersTest {
     }
 
     private static void assertStaysPacked(byte[] table) {
-        Raw forged = new Raw(raw(Map.of(Headers.PACKED, table.length)).properties(), table);
+        RawMessage forged =
+                new RawMessage(raw(Map.of(Headers.PACKED, table.length)).properties(), table);
 
         assertThat(forged.unpacked()).isSameAs(forged);
     }

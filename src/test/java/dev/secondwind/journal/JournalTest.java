@@ -26,7 +26,10 @@ import dev.secondwind.MessageTrace.Status;
 import dev.secondwind.MessageTrace.Summary;
 import dev.secondwind.OutgoingMessage;
 import dev.secondwind.SendException;
-import dev.secondwind.envelope.Ids;
+import dev.secondwind.envelope.MessageIds;
+import dev.secondwind.journal.stream.JournalSettings;
+import dev.secondwind.journal.stream.StreamReader;
+import dev.secondwind.journal.write.OperatorEvents;
 import dev.secondwind.rig.App;
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Unchecked;
@@ -185,10 +188,10 @@ class JournalTest extends JournalSupport {
             assertThat(event.detail()).startsWith("UNROUTABLE");
         });
         assertThat(journal.find("never").explanation()).contains("never sent", "older than the journal");
-        assertThat(journal.find(Ids.at(System.currentTimeMillis())).explanation())
+        assertThat(journal.find(MessageIds.at(System.currentTimeMillis())).explanation())
                 .contains("never sent")
                 .doesNotContain("older");
-        assertThat(journal.find(Ids.at(1_000)).explanation())
+        assertThat(journal.find(MessageIds.at(1_000)).explanation())
                 .contains("older than the journal")
                 .doesNotContain("never sent");
     }
@@ -302,7 +305,9 @@ class JournalTest extends JournalSupport {
         List<GroupReport> groups = journal.groups();
         assertThat(groups.get(0).diagnoses())
                 .satisfiesExactly(
-                        one -> assertThat(one).contains("disagree on its bindings", "[orders: #]", "[orders: order.*]"),
+                        one -> assertThat(one)
+                                .contains("disagree on its bindings", "[orders: #]", "[orders: order.*]")
+                                .containsPattern("old on \\S+ \\([0-9a-f]{12}\\)"),
                         other -> assertThat(other).contains("disagree on the retry policy", "1h", "2h"));
         assertThat(groups.get(1).diagnoses()).singleElement().asString().contains("backlog of 3 and no consumer");
 
@@ -314,6 +319,30 @@ class JournalTest extends JournalSupport {
         assertThat(billing.diagnoses()).isEmpty();
     }
 
+    @Test
+    void aGroupThatWasBoundAfterTheSendIsNotSaidToBeWaitingForIt() {
+        var shop = journaled("shop", "secondwind.consumers.early.topic=orders").start();
+        String id = shop.getBean(MessageSender.class).send("orders", "order", "x");
+        Instant pastTheSlack = Instant.now().plusMillis(2_100);
+        await().until(() -> Instant.now().isAfter(pastTheSlack));
+
+        journaled(
+                        "warehouse",
+                        "secondwind.consumers.late.topic=orders",
+                        "secondwind.consumers.early.topic=orders",
+                        "secondwind.consumers.idle.topic=orders")
+                .listener("orders.late", SUCCEEDS)
+                .start();
+        client.publish("orders.idle", "another");
+
+        await().untilAsserted(() -> assertThat(journal(shop).find(id).groups())
+                .extracting(GroupStatus::group, GroupStatus::status)
+                .containsExactlyInAnyOrder(
+                        tuple("early", Status.NOT_ONLINE),
+                        tuple("late", Status.BOUND_LATER),
+                        tuple("idle", Status.UNKNOWN)));
+    }
+
     private void failOrReject(Message message) {
         throw new String(message.getBody(), UTF_8).equals("reject")
                 ? new AmqpRejectAndDontRequeueException("no")
@@ -322,11 +351,11 @@ class JournalTest extends JournalSupport {
 
     private String storedBytes() {
         StringBuilder all = new StringBuilder();
-        Unchecked.run(() -> Tap.read(
+        Unchecked.run(() -> StreamReader.read(
                 client.connection(),
                 JournalSettings.EVENTS,
                 0,
-                Tap.end(client.connection(), JournalSettings.EVENTS),
+                StreamReader.end(client.connection(), JournalSettings.EVENTS),
                 body -> all.append(new String(body, UTF_8))));
         return all.toString();
     }

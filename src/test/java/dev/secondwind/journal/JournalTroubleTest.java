@@ -7,10 +7,15 @@ import dev.secondwind.MessageJournal;
 import dev.secondwind.MessageJournal.Search;
 import dev.secondwind.MessageTrace;
 import dev.secondwind.MessageTrace.Status;
-import dev.secondwind.envelope.Birth;
-import dev.secondwind.envelope.Ids;
-import dev.secondwind.journal.Stored.Batch;
-import dev.secondwind.journal.Stored.Checkpoint;
+import dev.secondwind.envelope.BirthStamp;
+import dev.secondwind.envelope.MessageIds;
+import dev.secondwind.journal.format.JournalEvent;
+import dev.secondwind.journal.format.JournalFormat;
+import dev.secondwind.journal.format.JournalRecord.Checkpoint;
+import dev.secondwind.journal.format.JournalRecord.EventBatch;
+import dev.secondwind.journal.format.WriterIdentity;
+import dev.secondwind.journal.stream.JournalSettings;
+import dev.secondwind.journal.write.EventRecorder;
 import dev.secondwind.rig.Client;
 import dev.secondwind.send.SendObserver.Sent;
 import java.nio.IntBuffer;
@@ -28,6 +33,8 @@ import org.springframework.context.ApplicationContext;
 
 class JournalTroubleTest extends JournalSupport {
 
+    private static final int BUFFERED_EVENTS = 65_536;
+
     @Test
     void whileItCannotBeWrittenConsumersGoOnAndAnswersSaySoAndAfterwardsTheLossIsKnownToAll() {
         MessageJournal elsewhere = journal(journaled("support").start());
@@ -44,7 +51,7 @@ class JournalTroubleTest extends JournalSupport {
         client.publish("orders", "order", Client.persistent().messageId("kept").build(), new byte[1]);
         await().until(() -> handled.get() == 1
                 && journal(context).find("kept").warnings().toString().contains("holds 1 events"));
-        send(context, "filler", Backlog.CAPACITY + 9, System.currentTimeMillis());
+        send(context, "filler", BUFFERED_EVENTS + 9, System.currentTimeMillis());
         client.publish(
                 "orders", "order", Client.persistent().messageId("dropped").build(), new byte[1]);
         await().until(() ->
@@ -88,26 +95,30 @@ class JournalTroubleTest extends JournalSupport {
         // Its first checkpoint would otherwise seem to come after the crash, and before the batch.
         await().until(() -> journal.find("last-words").warnings().isEmpty());
         long then = System.currentTimeMillis() - Duration.ofHours(1).toMillis();
-        Source gone = new Source("gone", "shop", "pod-1");
-        Event event = Event.of(
+        WriterIdentity gone = new WriterIdentity("gone", "shop", "pod-1");
+        JournalEvent event = JournalEvent.of(
                 MessageTrace.EventType.SENT,
                 "last-words",
                 then,
-                new Event.Origin(then, "orders", "k", null, "shop", "pod-1", false),
+                new JournalEvent.Origin(then, "orders", "k", null, "shop", "pod-1", false),
                 null,
                 null);
-        byte[] opening =
-                Format.write(new Checkpoint(gone, then, then + 120_000, false, 0, 0, 0, 0, 0, IntBuffer.allocate(0)));
+        byte[] opening = JournalFormat.write(
+                new Checkpoint(gone, then, then + 120_000, false, 0, 0, 0, 0, 0, IntBuffer.allocate(0)));
         client.publish("", JournalSettings.INDEX, Client.persistent().build(), opening);
         client.publish(
-                "", JournalSettings.EVENTS, Client.persistent().build(), Format.write(new Batch(gone, List.of(event))));
+                "",
+                JournalSettings.EVENTS,
+                Client.persistent().build(),
+                JournalFormat.write(new EventBatch(gone, List.of(event))));
         journaled("successor").start().close();
 
         MessageTrace trace = journal.find("last-words");
 
         assertThat(trace.timeline()).hasSize(1);
         assertThat(trace.warnings()).singleElement().asString().contains("shop on pod-1 has been silent");
-        assertThat(journal.find(Ids.at(System.currentTimeMillis())).warnings()).isEmpty();
+        assertThat(journal.find(MessageIds.at(System.currentTimeMillis())).warnings())
+                .isEmpty();
     }
 
     @Test
@@ -152,7 +163,7 @@ class JournalTroubleTest extends JournalSupport {
         context.getBean(RabbitTemplate.class).convertAndSend(queue, "x");
 
         assertThat(context.getBeansOfType(MessageJournal.class)).isEmpty();
-        assertThat(context.getBeansOfType(Reporter.class)).isEmpty();
+        assertThat(context.getBeansOfType(EventRecorder.class)).isEmpty();
         assertThat(client.take(queue).getProps().getMessageId()).isNull();
         assertThat(client.exists(JournalSettings.EVENTS)).isFalse();
     }
@@ -172,11 +183,11 @@ class JournalTroubleTest extends JournalSupport {
 
     /** Reports sends that are one millisecond apart, far faster than a broker would take them. */
     private static void send(ApplicationContext context, String prefix, int count, long start) {
-        Reporter reporter = context.getBean(Reporter.class);
+        EventRecorder reporter = context.getBean(EventRecorder.class);
         ConnectionFactory factory = context.getBean(ConnectionFactory.class);
         for (int i = 0; i < count; i++) {
             reporter.confirmed(
-                    new Sent(factory, prefix + i, "orders", "order", null, new Birth(start + i, "shop", "host")));
+                    new Sent(factory, prefix + i, "orders", "order", null, new BirthStamp(start + i, "shop", "host")));
         }
     }
 }

@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.secondwind.MessageSender;
 import dev.secondwind.OutgoingMessage;
 import dev.secondwind.actuate.MessagesEndpoint;
+import dev.secondwind.journal.write.OperatorEvents;
 import dev.secondwind.rig.Unchecked;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -46,6 +48,21 @@ class MessagesEndpointTest extends JournalSupport {
         assertThat(json(context, "?topic=orders&from=2020-01-01T00:00:00+01:00&size=1", 200)
                         .at("/messages"))
                 .hasSize(1);
+        assertThat(json(context, "?id=%09a.b%0A", 200).at("/id").asString()).isEqualTo("a.b");
+        assertThat(List.of(
+                        "?businessKey=A%201%20",
+                        "?businessKey=%C2%A0A%201",
+                        "?topic=orders%20",
+                        "?from=2020-01-01T00:00:00Z",
+                        "?to=2999-01-01T00:00:00Z"))
+                .allSatisfy(question ->
+                        assertThat(json(context, question, 200).at("/messages")).hasSize(1));
+        assertThat(json(context, "?to=2020-01-01T00:00:00Z", 200).at("/messages"))
+                .isEmpty();
+        context.getBean(OperatorEvents.class).discarded("orders.billing", "a.b", "ada with token=t0p");
+        assertThat(json(context, "/a.b", 200).toString())
+                .contains("DISCARDED", "token=******")
+                .doesNotContain("t0p");
         await().until(() ->
                 json(context, "", 200).at("/groups/0/queues/0/backlog").asInt() == 1);
         assertThat(json(context, "?group=billing", 200).at("/groups")).hasSize(1);

@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.secondwind.Verdict;
-import dev.secondwind.consume.ConsumerObserver;
-import dev.secondwind.consume.CoveredQueue;
+import dev.secondwind.queue.ConsumerObserver;
+import dev.secondwind.queue.CoveredQueue;
 import dev.secondwind.rig.App;
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Link;
@@ -122,6 +122,19 @@ class BreakerTest extends ListenerTest {
     }
 
     @Test
+    void waitsThatTheListenerAsksForAreNoOutage() {
+        publishMany("order", 400);
+
+        start(application("secondwind.defaults.breaker.enabled=true", "secondwind.defaults.breaker.probe-interval=1h")
+                .listener(queue, message -> {
+                    throw Verdict.retryAfter(Duration.ofHours(2), "rate limit");
+                }));
+
+        client.awaitDepth(queue + ".hop.1h", 400);
+        assertThat(logs.lines("Nearly everything fails")).isEmpty();
+    }
+
+    @Test
     void anOpenBreakerBringsNoRetryBackBeforeTheTimeThatItAskedFor() {
         publishMany("order", 12);
         start(application(
@@ -130,7 +143,7 @@ class BreakerTest extends ListenerTest {
                         "secondwind.defaults.breaker.probe-interval=50ms")
                 .listener(queue, message -> {
                     note(message);
-                    throw Verdict.retryAfter(Duration.ofHours(2), "rate limit");
+                    throw Verdict.retryAfter(Duration.ofHours(2), "down").causedBy(new IllegalStateException());
                 }));
 
         await().until(() -> client.exists(queue + ".hop.1h") && client.depth(queue + ".hop.1h") == 12);

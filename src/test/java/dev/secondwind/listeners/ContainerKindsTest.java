@@ -24,6 +24,7 @@ import org.springframework.amqp.AmqpRejectAndDontRequeueException;
 import org.springframework.amqp.ImmediateAcknowledgeAmqpException;
 import org.springframework.amqp.ImmediateRequeueAmqpException;
 import org.springframework.amqp.core.Message;
+import org.springframework.amqp.listener.ConditionalRejectingErrorHandler;
 import org.springframework.amqp.listener.ListenerExecutionFailedException;
 import org.springframework.amqp.rabbit.annotation.RabbitHandler;
 import org.springframework.amqp.rabbit.annotation.RabbitListener;
@@ -39,6 +40,7 @@ import org.springframework.amqp.rabbit.listener.AbstractMessageListenerContainer
 import org.springframework.amqp.rabbit.listener.DirectMessageListenerContainer;
 import org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry;
 import org.springframework.amqp.rabbit.listener.SimpleMessageListenerContainer;
+import org.springframework.util.ErrorHandler;
 
 class ContainerKindsTest extends ListenerTest {
 
@@ -181,6 +183,23 @@ class ContainerKindsTest extends ListenerTest {
 
         assertThreeCallsThenParked();
         assertThat(seen).containsExactly("advice", "handler", "advice", "handler", "advice", "handler");
+    }
+
+    @Test
+    void springsErrorHandlerCannotDiscardARetryEvenThroughAnother() {
+        ErrorHandler springs = new ConditionalRejectingErrorHandler(failure -> calls.size() > 1);
+        ContainerCustomizer<SimpleMessageListenerContainer> customizer = new ContainerCustomizer<>() {
+            @Override
+            public void configure(SimpleMessageListenerContainer container) {
+                container.setErrorHandler(failure -> springs.handleError(failure));
+            }
+        };
+        start(application().beans(customizer).listener(queue, this::handle));
+
+        publish("poison");
+
+        client.awaitDepth(dlq, 1);
+        assertThat(calls).containsExactly("poison1", "poison2");
     }
 
     @Test

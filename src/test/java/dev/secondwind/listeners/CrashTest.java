@@ -9,6 +9,7 @@ import com.rabbitmq.client.NoOpMetricsCollector;
 import dev.secondwind.rig.App;
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Link;
+import dev.secondwind.rig.Unchecked;
 import dev.secondwind.support.Logs;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -17,8 +18,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -36,10 +39,20 @@ class CrashTest extends ListenerTest {
         public static void main(String[] args) {
             String queue = args[2];
             new App(Integer.parseInt(args[0]), args[1])
+                    .properties(
+                            "spring.main.register-shutdown-hook=true",
+                            "spring.rabbitmq.listener.simple.concurrency=" + args[3])
+                    .beans(new RestartsAndPausesTest.ImpatientShutdown())
                     .listener(queue, message -> {
                         String text = new String(message.getBody(), UTF_8);
                         if (text.equals("halt")) {
+                            // Long enough for the other consumers to have their messages in hand.
+                            LockSupport.parkNanos(Duration.ofMillis(200).toNanos());
                             Runtime.getRuntime().halt(7);
+                        } else if (text.equals("exit")) {
+                            System.exit(7);
+                        } else if (!args[3].equals("1")) {
+                            LockSupport.parkNanos(Duration.ofMillis(600).toNanos());
                         }
                         Client out = new Client(Integer.parseInt(args[0]), args[1]);
                         out.publish(queue + "-handled", text);
@@ -51,11 +64,12 @@ class CrashTest extends ListenerTest {
         private Victim() {}
     }
 
-    @Test
-    void aMessageThatHaltsTheJvmIsParkedAndItsNeighboursGetTheirTurn() throws Exception {
+    @ParameterizedTest
+    @CsvSource({"halt,1", "halt,3", "exit,1"})
+    void aMessageThatEndsTheJvmIsParkedAndItsNeighboursGetTheirTurn(String poison, String consumers) throws Exception {
         String handled = queue + "-handled";
         client.declare(handled);
-        publish("before", "halt", "after");
+        publish("before", poison, "after");
         int halts = 0;
         while (true) {
             Process victim = new ProcessBuilder(
@@ -68,7 +82,8 @@ class CrashTest extends ListenerTest {
                             Victim.class.getName(),
                             Integer.toString(rabbit.amqpPort()),
                             vhost,
-                            queue)
+                            queue,
+                            consumers)
                     .redirectErrorStream(true)
                     .redirectOutput(ProcessBuilder.Redirect.DISCARD)
                     .start();
@@ -79,11 +94,11 @@ class CrashTest extends ListenerTest {
                 break;
             }
             assertThat(victim.exitValue()).isEqualTo(7);
-            assertThat(++halts).isLessThan(10);
+            assertThat(++halts).isLessThan(consumers.equals("1") ? 10 : 16);
         }
 
         GetResponse parked = client.take(dlq);
-        assertThat(Client.text(parked)).isEqualTo("halt");
+        assertThat(Client.text(parked)).isEqualTo(poison);
         assertThat(Client.header(parked, "secondwind-reason")).isEqualTo("crashed");
         Set<String> seen = new HashSet<>();
         await().until(() -> seen.add(Client.text(client.take(handled))) && seen.size() == 2);
@@ -132,6 +147,34 @@ class CrashTest extends ListenerTest {
         awaitCalls(3);
         assertThat(calls).containsExactlyInAnyOrder("a1", "b1", "c1");
         assertThat(redelivered).containsOnly(false);
+    }
+
+    @Test
+    void aMessageNearTheLimitIsCopiedWhileItWaitsBehindASlowOne() {
+        publish("worn");
+        client.lookAt(queue, 1, 3);
+        Link link = link();
+        CompletableFuture<Void> slow = new CompletableFuture<>();
+        closeAfter(() -> slow.complete(null));
+        try (Client holder = new Client(rabbit.amqpPort(), vhost)) {
+            Unchecked.run(() -> holder.connection().createChannel().basicGet(queue, false));
+            publish("slow");
+            start(application("spring.rabbitmq.listener.simple.batch-size=2")
+                    .through(link)
+                    .listener(queue, message -> {
+                        note(message);
+                        slow.join();
+                    }));
+            awaitCalls(1);
+            management.setPolicy(vhost, "limit", ".*", Map.of("delivery-limit", 4));
+        }
+        await().until(() ->
+                management.queue(vhost, queue).at("/message_stats/publish").asInt() == 3);
+
+        link.cut();
+        slow.complete(null);
+
+        await().until(() -> calls.contains("worn1"));
     }
 
     @Test

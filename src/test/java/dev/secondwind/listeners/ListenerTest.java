@@ -81,6 +81,7 @@ abstract class ListenerTest extends BrokerTest {
         client.awaitDepth(dlq, deadLetters);
         assertThat(management.queueNames(vhost))
                 .filteredOn(name -> name.startsWith(queue) && !name.equals(dlq) && !name.endsWith(".error"))
+                .filteredOn(name -> !name.endsWith(".retry.active"))
                 .allSatisfy(name -> assertThat(client.depth(name)).as(name).isZero());
     }
 }

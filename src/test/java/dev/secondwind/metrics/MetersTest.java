@@ -15,8 +15,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.springframework.amqp.rabbit.listener.RabbitListenerEndpointRegistry;
 import org.springframework.context.ConfigurableApplicationContext;
 
 class MetersTest extends BrokerTest {
@@ -42,6 +44,17 @@ class MetersTest extends BrokerTest {
         return registry.get("secondwind." + name)
                 .tags("vhost", vhost, "queue", queue)
                 .tags(tags);
+    }
+
+    @Test
+    void theWindowIsThatOfTheConsumersAndZeroWithNone() {
+        var context = start(app("spring.rabbitmq.listener.simple.prefetch=7"));
+
+        IntStream.range(0, 50).forEach(i -> client.publish(queue, "fine"));
+
+        await().until(() -> meter("window").gauge().value() == 7);
+        context.getBean(RabbitListenerEndpointRegistry.class).stop();
+        await().until(() -> meter("window").gauge().value() == 0);
     }
 
     @Test

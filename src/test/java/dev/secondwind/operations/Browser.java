@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.logging.Level;
 import java.util.stream.Stream;
@@ -21,6 +22,7 @@ import org.openqa.selenium.chrome.ChromeDriverService;
 import org.openqa.selenium.chrome.ChromeOptions;
 import org.openqa.selenium.logging.LogEntry;
 import org.openqa.selenium.remote.RemoteWebDriver;
+import org.springframework.util.FileSystemUtils;
 
 /** Headless Chromium from the PATH, which can reach only loopback. The test is skipped where there is none. */
 final class Browser implements AutoCloseable {
@@ -28,9 +30,21 @@ final class Browser implements AutoCloseable {
     private final ChromeDriverService service;
     final RemoteWebDriver driver;
 
+    private final Path downloads;
+
     Browser() throws IOException {
+        File binary = find("chromium", "chromium-browser", "google-chrome");
+        File chromedriver = find("chromedriver");
+        downloads = Files.createTempDirectory("downloads");
         ChromeOptions options = new ChromeOptions()
-                .setBinary(find("chromium", "chromium-browser", "google-chrome"))
+                .setBinary(binary)
+                .setExperimentalOption(
+                        "prefs",
+                        Map.of(
+                                "download.default_directory",
+                                downloads.toString(),
+                                "profile.default_content_setting_values.automatic_downloads",
+                                1))
                 .addArguments(
                         "--headless",
                         "--disable-gpu",
@@ -47,7 +61,7 @@ final class Browser implements AutoCloseable {
             options.addArguments("--no-sandbox");
         }
         service = new ChromeDriverService.Builder()
-                .usingDriverExecutable(find("chromedriver"))
+                .usingDriverExecutable(chromedriver)
                 .usingAnyFreePort()
                 .build();
         service.start();
@@ -61,10 +75,42 @@ final class Browser implements AutoCloseable {
 
     /** Waits until the page shows all of these. */
     void sees(String... texts) {
-        Waiting.await("the page")
-                .untilAsserted(
-                        () -> assertThat(driver.findElement(By.tagName("body")).getText())
-                                .contains(texts));
+        Waiting.await("the page").untilAsserted(() -> assertThat(text()).contains(texts));
+    }
+
+    /** As it is rendered. Selenium's own getText takes long over a table. */
+    String text() {
+        return (String) driver.executeScript("return document.body.innerText");
+    }
+
+    void awaitNoDialog() {
+        Waiting.await("the dialog to close")
+                .until(() -> driver.findElements(By.tagName("dialog")).isEmpty());
+    }
+
+    void tick(String... ids) {
+        for (String id : ids) {
+            use(By.cssSelector("[aria-label='Select %s']".formatted(id)), box -> box.sendKeys(Keys.SPACE));
+        }
+    }
+
+    /** Waits until a download of this name is complete. */
+    Path download(String name) {
+        return Waiting.await("the download " + name)
+                .until(() -> downloads.resolve(name), file -> file.toFile().length() > 0);
+    }
+
+    String[] downloads() {
+        return downloads.toFile().list();
+    }
+
+    /** Gives the page this much room. A window cannot be as narrow as a phone. */
+    void resize(int width, int height) {
+        Http.Answer answer = new Http(service.getUrl() + "/session/" + driver.getSessionId())
+                .post("/goog/cdp/execute", """
+                {"cmd": "Emulation.setDeviceMetricsOverride",
+                 "params": {"width": %d, "height": %d, "deviceScaleFactor": 1, "mobile": true}}""".formatted(width, height));
+        assertThat(answer.status()).as(answer.text()).isEqualTo(200);
     }
 
     /** Presses Enter on the link or button with this label, in the open dialog if there is one. */
@@ -105,11 +151,12 @@ final class Browser implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public void close() throws IOException {
         try {
             driver.quit();
         } finally {
             service.stop();
+            FileSystemUtils.deleteRecursively(downloads);
         }
     }
 

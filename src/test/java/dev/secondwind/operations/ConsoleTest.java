@@ -8,6 +8,7 @@ import dev.secondwind.DeadLetterOperations;
 import dev.secondwind.rig.Client;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.junit.jupiter.api.Test;
@@ -23,7 +24,7 @@ import org.springframework.security.config.annotation.web.configuration.EnableWe
 import org.springframework.security.web.SecurityFilterChain;
 
 /** The console in a real browser, by keyboard, behind a context path and with CSRF protection on. */
-class ConsoleTest extends OperatorTest {
+class ConsoleTest extends BrowserTest {
 
     private static final String MARKUP = "<img src=x onerror=\"document.title='run'\">";
 
@@ -66,11 +67,10 @@ class ConsoleTest extends OperatorTest {
 
     @Test
     void thePersonOnCallFindsThreeCausesFixesOneTriesTenAndReplaysTheRest() throws IOException {
-        Browser browser = closeAfter(new Browser());
+
         Billing billing = new Billing();
-        ConfigurableApplicationContext shop = app(Http.OPEN)
+        ConfigurableApplicationContext shop = served(app())
                 .properties(
-                        "spring.main.web-application-type=servlet",
                         "server.servlet.context-path=/shop",
                         "spring.application.name=shop",
                         "secondwind.journal.enabled=true",
@@ -102,7 +102,7 @@ class ConsoleTest extends OperatorTest {
         browser.press("Replay 850…");
         browser.screenshot("replay");
         browser.press("Replay");
-        browser.sees("Stopped", "10 of 850 replayed", "A canary failed again");
+        browser.sees("Stopped after the trial", "10 of 850 replayed", "A canary failed again");
 
         billing.gatewayDown = false;
         await().until(() ->
@@ -119,7 +119,7 @@ class ConsoleTest extends OperatorTest {
         browser.press("Discard: Those with NullPointerException");
         browser.sees("Discard 100 dead letters?");
         browser.driver.switchTo().activeElement().sendKeys(Keys.ENTER);
-        await().until(() -> browser.driver.findElements(By.tagName("dialog")).isEmpty());
+        browser.awaitNoDialog();
         assertThat(shop.getBean(DeadLetterOperations.class).jobs())
                 .as("Enter alone destroys nothing")
                 .hasSize(2);
@@ -127,8 +127,11 @@ class ConsoleTest extends OperatorTest {
         browser.press("Discard 100 messages");
         browser.sees("100 of 100 discarded", "Replay 50…");
 
-        browser.type("q", "order-980", Keys.ENTER);
+        browser.type("q", "\"order\": 980", Keys.ENTER);
         browser.sees("Replay 1…");
+        assertThat(browser.driver.findElement(By.cssSelector(".match")).getText())
+                .contains("body", "980");
+        browser.screenshot("search");
         browser.press("order-980");
         browser.press("Dark theme");
         browser.sees("\"cardToken\": \"******\"", "Billing.on", "Unknown currency " + MARKUP);
@@ -156,12 +159,37 @@ class ConsoleTest extends OperatorTest {
         browser.sees("\"currency\": \"XXX\"");
 
         browser.press("Find a message");
-        browser.type("id", "order-980", Keys.ENTER);
-        browser.sees("Dead lettered", "Replayed", "Consumed");
+        browser.type("id", "order-980 ", Keys.ENTER);
+        browser.sees("Dead letter", "Replayed", "Consumed");
         browser.screenshot("journal");
         browser.press("Diagnoses");
         browser.sees("billing on orders");
         browser.screenshot("diagnoses");
+
+        management.setPolicy(vhost, "short", "\\.dlq$", Map.of("max-length", 40, "overflow", "drop-head"));
+        browser.press("Queues");
+        browser.sees("from 'orders.billing.dlq' because of a length limit", "rabbitmqctl set_policy -p " + vhost);
+        browser.screenshot("deleted");
+
+        browser.press("Light theme");
+        browser.resize(360, 1100);
+        browser.sees("1 cause");
+        fitsAPhone("overview", "orders.billing", "Replay 40…");
+        fitsAPhone("queue", "Jobs and audit", "Original");
+        fitsAPhone("jobs", "Original", "Stack trace");
+        fitsAPhone("message", "Queues", "in the queue");
         assertThat(browser.errors()).isEmpty();
+    }
+
+    /** Checks the page that is open, and goes on to the next. */
+    private void fitsAPhone(String name, String link, String onTheNextPage) throws IOException {
+        browser.screenshot("phone-" + name);
+        assertThat(browser.driver.findElement(By.tagName("header")).getSize().height)
+                .isLessThan(80);
+        assertThat(browser.driver.executeScript("return document.documentElement.scrollWidth"))
+                .as(name)
+                .isEqualTo(360L);
+        browser.press(link);
+        browser.sees(onTheNextPage);
     }
 }

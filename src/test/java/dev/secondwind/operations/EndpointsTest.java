@@ -148,6 +148,8 @@ class EndpointsTest extends OperatorTest {
                         "'id'",
                         "\"ids\":[]",
                         "ids",
+                        "\"ids\":null",
+                        "ids must be a list",
                         "\"q\":\"\"",
                         "q must",
                         "\"q\":null",
@@ -172,7 +174,8 @@ class EndpointsTest extends OperatorTest {
                 .isEqualTo(403);
         assertThat(http.get(path + "/jobs").json().path("jobs")).isEmpty();
 
-        String export = http.get(path + "/export").text();
+        assertThat(http.get(path + "/export").status()).isEqualTo(405);
+        String export = http.post(path + "/export", "{}").text();
         String job = http.post(
                         path,
                         "{\"action\":\"replay\",\"ids\":[\"m1\",\"m2\"]}",
@@ -184,9 +187,11 @@ class EndpointsTest extends OperatorTest {
         await().until(() ->
                 http.get(path + "/jobs/" + job).json().path("state").asString().equals("DONE"));
         assertThat(drain(queue)).containsExactlyInAnyOrder("m1", "m2");
-        assertThat(http.post(path + "/import", export).json().path("done").asInt())
-                .isEqualTo(30);
-        client.awaitDepth(dlq, 58);
+        JsonNode imported = http.post(path + "/import", export).json();
+        assertThat(List.of(
+                        imported.path("done").asInt(), imported.path("skipped").asInt()))
+                .containsExactly(2, 28);
+        client.awaitDepth(dlq, 30);
     }
 
     @ParameterizedTest
@@ -246,11 +251,11 @@ class EndpointsTest extends OperatorTest {
         assertThat(List.of(
                         http.get(path),
                         http.get(path + "/export?format=csv"),
-                        http.get(path + "/export"),
+                        http.post(path + "/export", "{}"),
                         http.post(path, DISCARD),
                         http.post(path + "/import", "{}")))
                 .extracting(Http.Answer::status)
-                .containsExactly(200, 200, 403, 405, 405);
+                .containsExactly(200, 200, 405, 405, 405);
         assertThat(http.get("secondwind/session").json().path("writable").asBoolean())
                 .isFalse();
         assertThat(client.depth(dlq)).isEqualTo(3);

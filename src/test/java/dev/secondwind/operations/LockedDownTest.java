@@ -10,6 +10,7 @@ import dev.secondwind.DeadLetterJob.State;
 import dev.secondwind.DeadLetterOperations;
 import dev.secondwind.DeadLetterOperations.Selection;
 import dev.secondwind.rig.App;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.springframework.amqp.AmqpException;
 
@@ -44,14 +45,15 @@ class LockedDownTest extends OperatorTest {
     }
 
     @Test
-    void aQueueThatNobodyVouchesForIsNotSearchedButCanBeReplayedWhole() {
+    void aQueueWhoseArgumentsCannotBeReadIsSearchedWithoutLoss() {
+        management.setPolicy(vhost, "limit", ".*", Map.of("delivery-limit", 3));
         fill(3);
         client.declare(AUDIT, KEEPING);
         DeadLetterOperations operations = operations(lockedDown(onlooker()));
 
-        assertThatThrownBy(() -> search(operations, Selection.ALL))
-                .isInstanceOf(IllegalStateException.class)
-                .hasMessageContaining("secondwind.dead-letters.unlimited");
+        for (int look = 0; look < 6; look++) {
+            assertThat(search(operations, Selection.ALL).total()).isEqualTo(3);
+        }
         assertEnded(run(operations, REPLAY_ALL), State.DONE, 3);
 
         assertSameIds(drain(queue), ids(3));

@@ -25,6 +25,8 @@ import org.springframework.amqp.rabbit.annotation.RabbitListener;
 /** A queue with dead letters, and an operator. */
 abstract class OperatorTest extends BrokerTest {
 
+    static final String AUDIT_QUEUE = "secondwind.audit";
+
     static final Map<String, Object> KEEPING = Map.of("x-delivery-limit", Integer.MAX_VALUE);
     static final Request REPLAY_ALL = Request.of(Action.REPLAY, Selection.ALL);
 

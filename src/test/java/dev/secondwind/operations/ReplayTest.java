@@ -2,7 +2,6 @@ package dev.secondwind.operations;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.rabbitmq.client.Channel;
 import dev.secondwind.DeadLetterJob;
@@ -141,35 +140,30 @@ class ReplayTest extends OperatorTest {
         assertThat(client.depth(dlq)).isZero();
     }
 
-    @ParameterizedTest
-    @CsvSource({"argument, x-delivery-limit 3", "default, secondwind.dead-letters.unlimited", "policy, a policy"})
-    void aQueueWithADeliveryLimitIsNotSearchedAndTheFixIsNamed(String source, String fix) {
-        client.declare(queue);
-        client.declare(
-                dlq,
-                Map.of(
-                                "argument",
-                                Map.of("x-delivery-limit", 3),
-                                "default",
-                                Map.<String, Object>of(),
-                                "policy",
-                                KEEPING)
-                        .get(source));
-        if (source.equals("policy")) {
-            management.setPolicy(vhost, "limit", "\\.dlq$", Map.of("delivery-limit", 3));
-        }
-        Stream.of("a", "b").forEach(text -> client.publish(dlq, text));
-        DeadLetterOperations operations = operations(onlooker());
+    @Test
+    void aJobThatIsCancelledWhileItWaitsDoesNotLetTheNextOneOvertake() {
+        fill(40);
+        DeadLetterOperations operations = operations(onlooker("secondwind.dead-letters.unlimited=" + queue));
+        DeadLetterJob slow = operations.start(queue, REPLAY_ALL.withRate(1), "ada");
+        DeadLetterJob replay = operations.start(queue, REPLAY_ALL, "ada");
+        List<DeadLetterJob> discards = Stream.generate(() -> {
+                    DeadLetterJob between = operations.start(queue, REPLAY_ALL, "bob");
+                    DeadLetterJob discard = operations.start(queue, Request.of(Action.DISCARD, Selection.ALL), "ada");
+                    operations.cancel(between.id(), "bob");
+                    assertEnded(finished(operations, between), State.CANCELLED, 0);
+                    return discard;
+                })
+                .limit(3)
+                .toList();
 
-        for (int i = 0; i < 50; i++) {
-            assertThatThrownBy(() -> search(operations, Selection.ALL))
-                    .isInstanceOf(IllegalStateException.class)
-                    .hasMessageContaining(fix);
-        }
+        operations.cancel(slow.id(), "ada");
 
-        assertThatThrownBy(() -> operations.start(queue, REPLAY_ALL.asDryRun(), "ada"))
-                .hasMessageContaining(fix);
-        assertEnded(run(operations, REPLAY_ALL), State.DONE, 2);
+        assertEnded(
+                finished(operations, replay),
+                State.DONE,
+                40 - finished(operations, slow).done());
+        discards.forEach(discard -> assertEnded(finished(operations, discard), State.DONE, 0));
+        assertSameIds(drain(queue), ids(40));
     }
 
     @Test

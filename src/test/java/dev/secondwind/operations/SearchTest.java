@@ -19,9 +19,10 @@ import dev.secondwind.DeadLetterPage.Detail;
 import dev.secondwind.DeadLetterPage.Group;
 import dev.secondwind.DeadLetterPage.Row;
 import dev.secondwind.FailedAttempt;
-import dev.secondwind.envelope.Raw;
-import dev.secondwind.envelope.Reissuer;
-import dev.secondwind.envelope.Stored;
+import dev.secondwind.envelope.OperatorCopier;
+import dev.secondwind.envelope.RawMessage;
+import dev.secondwind.envelope.StoredMessage;
+import dev.secondwind.operations.search.AmqpProperty;
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Rabbit;
 import java.io.ByteArrayInputStream;
@@ -279,7 +280,7 @@ class SearchTest extends OperatorTest {
     }
 
     private static List<Object> lasting(GetResponse message) {
-        Stored stored = new Stored(new Raw(message.getProps(), message.getBody()));
-        return List.of(Property.values(message.getProps()), Reissuer.lastingHeaders(stored));
+        StoredMessage stored = new StoredMessage(new RawMessage(message.getProps(), message.getBody()));
+        return List.of(AmqpProperty.values(message.getProps()), OperatorCopier.lastingHeaders(stored));
     }
 }

@@ -1,16 +1,22 @@
 package dev.secondwind.policy;
 
+import static java.util.Objects.requireNonNull;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.secondwind.Verdict;
+import dev.secondwind.envelope.StackTraces;
 import dev.secondwind.topology.Arguments;
 import dev.secondwind.topology.Declaration;
-import dev.secondwind.topology.Layout;
+import dev.secondwind.topology.NamePatterns;
 import dev.secondwind.topology.Route;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import net.jqwik.api.Arbitraries;
 import net.jqwik.api.Arbitrary;
 import net.jqwik.api.ForAll;
@@ -20,6 +26,7 @@ import net.jqwik.api.constraints.IntRange;
 import net.jqwik.api.constraints.LongRange;
 import net.jqwik.api.constraints.Size;
 import org.springframework.amqp.ImmediateRequeueAmqpException;
+import org.springframework.amqp.listener.adapter.ReplyFailureException;
 
 class DecisionPropertiesTest {
 
@@ -42,15 +49,34 @@ class DecisionPropertiesTest {
             @ForAll("failures") Throwable failure,
             @ForAll @IntRange(min = 1, max = 8) int attempt,
             @ForAll @LongRange(min = -5, max = 99_000) long millisLeft) {
-        Policy policy = new Policy(Schedule.DEFAULT, false, List.of(), null, Schedule.LONGEST_DELAY);
+        RetryRules policy = new RetryRules(Schedule.DEFAULT, false, List.of(), null, Schedule.LONGEST_DELAY);
 
-        Decision decision = policy.decide(attempt, failure, Policy.verdictIn(failure), millisLeft);
+        Decision decision = policy.decide(attempt, failure, RetryRules.verdictIn(failure), millisLeft);
 
         assertThat(decision).isNotInstanceOf(Decision.Discard.class);
         if (decision instanceof Decision.Retry retry) {
             assertThat(attempt).isLessThanOrEqualTo(3);
             assertThat(retry.delay().toMillis()).isBetween(0L, millisLeft);
         }
+    }
+
+    @Property
+    void workThatIsDoneIsParkedWhateverFailedInItsReplyAndWhateverTheRulesSay(
+            @ForAll("failures") Throwable cause, @ForAll @IntRange(min = 1, max = 8) int attempt) {
+        RetryRules policy = new RetryRules(
+                Schedule.DEFAULT,
+                false,
+                List.of(new ExceptionRule(Exception.class, Schedule.DEFAULT)),
+                null,
+                Schedule.LONGEST_DELAY);
+
+        Throwable failure =
+                Causes.unwrap(new CompletionException(new ReplyFailureException("the reply's text", null, cause)));
+
+        assertThat(policy.decide(attempt, failure, RetryRules.verdictIn(failure), Long.MAX_VALUE))
+                .isEqualTo(new Decision.Park(Decision.Reason.FATAL));
+        assertThat(policy.isTransient(failure)).isFalse();
+        assertThat(StackTraces.render(failure)).doesNotContain("the reply's text");
     }
 
     @Property
@@ -72,14 +98,17 @@ class DecisionPropertiesTest {
     @Property
     void hopsReachAnyTimeNeverEarlyAndLessThanTheLastHopLate(
             @ForAll @LongRange(min = 1, max = 86_400_000) long millis) {
-        Route route = new Route("q", "g", Layout.DEFAULT, List.of());
+        Route route = new Route("q", "g", NamePatterns.DEFAULT, List.of());
+        Map<String, Long> ttls = route.declarations().stream()
+                .flatMap(part -> part instanceof Declaration.OnDemand hop ? Stream.of(hop.queue()) : Stream.empty())
+                .filter(hop -> hop.arguments().containsKey(Arguments.TTL))
+                .collect(Collectors.toMap(
+                        Declaration.OfQueue::name, hop -> (Long) hop.arguments().get(Arguments.TTL)));
         long left = millis;
         int hops = 0;
 
         for (; left > 0; hops++) {
-            Declaration.OfQueue queue =
-                    (Declaration.OfQueue) route.hop(Duration.ofMillis(left)).declaration();
-            left -= (long) queue.arguments().get(Arguments.TTL);
+            left -= requireNonNull(ttls.get(route.hop(Duration.ofMillis(left)).queue()));
         }
 
         assertThat(left).isGreaterThan(-250);

@@ -6,9 +6,12 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.stereotype.Component;
 
-/** A simulated card gateway that honours idempotency keys, and fails when the story tells it to. */
+/** A simulated card gateway that honours idempotency keys, and fails when the walkthrough tells it to. */
 @Component
 public class Gateway {
+
+    /** How the token of a card without funds starts. */
+    public static final String DECLINED = "tok_declined_";
 
     private static final Logger log = LoggerFactory.getLogger(Gateway.class);
 
@@ -17,7 +20,10 @@ public class Gateway {
     private boolean down;
     private boolean losingNextReply;
 
-    synchronized void charge(String idempotencyKey, int cents) {
+    synchronized void charge(String idempotencyKey, int cents, String cardToken) {
+        if (cardToken.startsWith(DECLINED)) {
+            throw new CardDeclinedException();
+        }
         if (down) {
             throw new IllegalStateException("The card gateway is down");
         }
@@ -43,5 +49,13 @@ public class Gateway {
 
     public synchronized long chargedCents() {
         return chargedCents;
+    }
+
+    static final class CardDeclinedException extends RuntimeException {
+        private static final long serialVersionUID = 1;
+
+        CardDeclinedException() {
+            super("The card was declined: insufficient funds");
+        }
     }
 }

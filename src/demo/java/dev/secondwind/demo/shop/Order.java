@@ -1,3 +1,4 @@
 package dev.secondwind.demo.shop;
 
-public record Order(String id, int cents) {}
+/** @param cardToken a secret, which the console masks by its name */
+public record Order(String id, int cents, String currency, String customer, String cardToken) {}

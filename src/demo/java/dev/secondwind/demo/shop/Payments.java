@@ -1,6 +1,7 @@
 package dev.secondwind.demo.shop;
 
 import dev.secondwind.SecondWindHeaders;
+import dev.secondwind.Verdict;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.Logger;
@@ -31,8 +32,12 @@ public class Payments {
             log.info("{}: already paid", order.id());
             return;
         }
+        if (!order.currency().equals("EUR")) {
+            // No retry would help.
+            throw Verdict.deadLetter("Unknown currency " + order.currency());
+        }
         // An earlier attempt may have charged the card and then failed. The key makes a second charge do nothing.
-        gateway.charge(order.id(), order.cents());
+        gateway.charge(order.id(), order.cents(), order.cardToken());
         log.info("{}: paid", order.id());
         paidOnAttempt.put(order.id(), attempt);
     }

@@ -1,8 +1,9 @@
 // The frame around the pages. Everything that a page shows follows from its address, so any link can be shared.
-import { loadSession, page, session } from './api.js';
-import { h, notice, paint } from './dom.js';
+import { openSession, page, session } from './api.js';
+import { clock, h, notice, paint, painter, sleep } from './dom.js';
 import { jobsPage, originalPage } from './jobs.js';
 import { groupsPage, journalPage } from './journal.js';
+import { keysPage } from './keys.js';
 import { messagePage } from './message.js';
 import { overviewPage } from './overview.js';
 import { deadLettersPage, retriesPage } from './queue.js';
@@ -11,39 +12,55 @@ const PAGES = {
   '': [overviewPage, '', 'deadletters'],
   dead: [deadLettersPage, '', 'deadletters'],
   retries: [retriesPage, '', 'deadletters'],
+  keys: [keysPage, '', 'deadletters'],
   message: [messagePage, '', 'deadletters'],
   jobs: [jobsPage, 'jobs', 'deadletters'],
   original: [originalPage, 'jobs', 'deadletters'],
   journal: [journalPage, 'journal', 'messages'],
   groups: [groupsPage, 'groups', 'messages'],
 };
-const SECTIONS = { '': 'Queues', jobs: 'Jobs and audit', journal: 'Find a message', groups: 'Diagnoses' };
+// A phone has room only for the first part of a label.
+const SECTIONS = { '': ['Queues'], jobs: ['Jobs', ' and audit'], journal: ['Find a message'], groups: ['Diagnoses'] };
 const CLOSED = {
   deadletters: 'Expose the deadletters endpoint, and set management.endpoint.deadletters.access to read-only or unrestricted.',
   messages: 'This page needs the journal. Set secondwind.journal.enabled to true, expose the messages endpoint, and set management.endpoint.messages.access to read-only.',
 };
+
+const PATIENCE_MILLIS = 5000;
 
 const main = document.getElementById('view');
 let current;
 
 // A page's place on the screen. Its polls end when the user leaves it.
 function newView() {
-  const trouble = h('div');
-  const root = h('div.page');
+  const [trouble, root] = [h('div.page'), h('div.page')];
+  const problems = new Map();
+  // Several polls mostly fail for one reason.
+  const showProblems = painter(trouble, () => [...problems.values()].slice(0, 1).map(text => notice(text, 'bad')));
   const view = {
     root,
     title: text => (document.title = `${text} · Second Wind`),
     isOpen: () => current === view,
+    // Asking for the page that is already open opens it again.
+    go: target => (location.hash === target ? route() : (location.hash = target)),
     async every(millis, work) {
-      while (view.isOpen()) {
+      let answered;
+      const report = text => {
+        if (text) problems.set(work, answered ? `${text} What you see is from ${clock(answered)}.` : text);
+        else problems.delete(work);
+        showProblems();
+      };
+      for (; view.isOpen(); await sleep(millis)) {
+        if (document.hidden) continue;
+        const late = setTimeout(() => problems.has(work) || report('The application is slow to answer.'), PATIENCE_MILLIS);
         try {
-          if (!document.hidden) await work();
-          if (trouble.dataset.from === work.name) paint(trouble);
+          await work();
+          answered = Date.now();
+          report(null);
         } catch (error) {
-          trouble.dataset.from = work.name;
-          paint(trouble, notice(`${error.message} What you see may be out of date.`, 'bad'));
+          report(error.message);
         }
-        await new Promise(resolve => setTimeout(resolve, millis));
+        clearTimeout(late);
       }
     },
   };
@@ -54,8 +71,8 @@ function newView() {
 async function route() {
   const [, name, search] = location.hash.match(/^(?:#\/?)?([^?]*)\??(.*)$/);
   const [show, section, endpoint] = Object.hasOwn(PAGES, name) ? PAGES[name] : PAGES[''];
-  paint(document.getElementById('sections'), Object.entries(SECTIONS).map(([key, label]) =>
-    h('a', { href: page(key), 'aria-current': key === section && 'page' }, label)));
+  paint(document.getElementById('sections'), Object.entries(SECTIONS).map(([key, [label, rest]]) =>
+    h('a', { href: page(key), 'aria-current': key === section && 'page' }, label, rest && h('span.roomy', null, rest))));
   document.querySelector('dialog')?.close();
   const view = newView();
   main.focus({ preventScroll: true });
@@ -73,7 +90,7 @@ function setUpTheme() {
   let dark = (localStorage.getItem('secondwind.dark') ?? String(matchMedia('(prefers-color-scheme: dark)').matches)) === 'true';
   const apply = () => {
     document.documentElement.dataset.theme = dark ? 'dark' : 'light';
-    toggle.textContent = dark ? 'Light theme' : 'Dark theme';
+    toggle.title = toggle.ariaLabel = dark ? 'Light theme' : 'Dark theme';
   };
   toggle.addEventListener('click', () => {
     dark = !dark;
@@ -93,11 +110,11 @@ addEventListener('keydown', event => {
 
 setUpTheme();
 try {
-  await loadSession();
+  await openSession();
   document.getElementById('application').textContent = session.application;
-  Object.assign(document.getElementById('access'), session.writable
-    ? { hidden: !session.user, textContent: session.user }
-    : { hidden: false, textContent: 'Read-only', title: 'Changes need the access "unrestricted" on the deadletters and secondwind endpoints' });
+  const access = [session.user, session.readOnly && 'Read-only'].filter(Boolean).join(' · ');
+  Object.assign(document.getElementById('access'), { hidden: !access, textContent: access, title: session.readOnly ?? '' });
+  if (session.readOnly) document.getElementById('footer').textContent = session.readOnly;
   addEventListener('hashchange', route);
   route();
 } catch (error) {

@@ -5,7 +5,7 @@ export function h(tag, attributes, ...children) {
   const node = document.createElement(name);
   if (classes.length) node.className = classes.join(' ');
   for (const [key, value] of Object.entries(attributes ?? {})) {
-    if (key.startsWith('on')) node.addEventListener(key.slice(2), value);
+    if (key.startsWith('on')) node[key] = value;
     else if (value !== false && value != null) node.setAttribute(key, value === true ? '' : value);
   }
   node.append(...present(children));
@@ -21,14 +21,36 @@ export function paint(node, ...children) {
   if (key) [...node.querySelectorAll('[data-key]')].find(other => other.dataset.key === key)?.focus({ preventScroll: true });
 }
 
-// Paints only when the data has changed, which keeps a text selection through a poll.
-export function painter(node, render) {
-  let last;
-  return data => {
-    const now = JSON.stringify(data);
-    if (now !== last) paint(node, render(data));
-    last = now;
-  };
+// For what a poll keeps up to date. Elements are changed in place, so a click, a selection or a scroll survives a poll.
+export const painter = (node, render) => data => patch(node, h('div', null, render(data)));
+
+function patch(node, model) {
+  const kind = child => `${child.nodeName} ${child.dataset?.key}`;
+  const spare = Map.groupBy(node.childNodes, kind);
+  const children = [...model.childNodes].map(wanted => {
+    const kept = spare.get(kind(wanted))?.shift();
+    if (kept instanceof Element) {
+      copyAttributes(kept, wanted);
+      patch(kept, wanted);
+    } else if (kept && kept.data !== wanted.data) {
+      kept.data = wanted.data;
+    }
+    return kept ?? wanted;
+  });
+  spare.forEach(unused => unused.forEach(child => child.remove()));
+  children.forEach((child, index) => node.childNodes[index] === child || node.insertBefore(child, node.childNodes[index] ?? null));
+}
+
+function copyAttributes(node, model) {
+  for (const name of new Set([...node.getAttributeNames(), ...model.getAttributeNames()])) {
+    const value = model.getAttribute(name);
+    if (value === node.getAttribute(name)) continue;
+    // The content security policy forbids setting this one as an attribute.
+    if (name === 'style') node.style.cssText = model.style.cssText;
+    else if (value === null) node.removeAttribute(name);
+    else node.setAttribute(name, value);
+  }
+  node.onclick = model.onclick;
 }
 
 export const button = (label, onclick, kind = '', attributes = {}) =>
@@ -38,32 +60,55 @@ export const badge = (text, tone) => h(tone ? `span.badge.${tone}` : 'span.badge
 export const notice = (text, tone = 'warn') => h(`p.notice.${tone}`, { role: tone === 'bad' ? 'alert' : null }, text);
 export const card = (title, ...children) => h('section.card', null, title && h('h2', null, title), children);
 export const empty = text => h('p.empty', null, text);
+export const working = text => h('p.reading', { role: 'status' }, h('progress', { 'aria-label': text }), text);
 export const field = (label, attributes, hint) =>
   h('label.field', null, h('span', null, label), h('input', attributes), hint && h('small.muted', null, hint));
 
-export const number = value => value.toLocaleString('en');
+export const number = value => value?.toLocaleString('en') ?? 'unknown';
 export const count = (value, one, many = `${one}s`) => `${number(value)} ${value === 1 ? one : many}`;
 export const simpleName = type => type.slice(Math.max(type.lastIndexOf('.'), type.lastIndexOf('$')) + 1);
-export const words = constant => constant[0] + constant.slice(1).toLowerCase().replaceAll('_', ' ');
+export const sleep = millis => new Promise(resolve => setTimeout(resolve, millis));
 
 export function clock(iso) {
   const date = new Date(iso);
-  const day = date.toDateString() === new Date().toDateString() ? {} : { month: 'short', day: 'numeric' };
+  const now = new Date();
+  const day = date.toDateString() === now.toDateString() ? {} : { month: 'short', day: 'numeric', year: date.getFullYear() === now.getFullYear() ? undefined : 'numeric' };
   return date.toLocaleString('en', { ...day, hour: '2-digit', minute: '2-digit', second: '2-digit', hourCycle: 'h23' });
 }
 
 export const time = iso => (iso ? h('time', { datetime: iso, title: iso }, clock(iso)) : h('span.muted', null, 'unknown'));
 
-// A column is [heading, cell, class].
-export function table(label, columns, rows) {
-  const cell = (tag, kind, content) => h(kind ? `${tag}.${kind}` : tag, null, content);
+// A column is [heading, cell, class]. A table that is painted again and again names its rows by keyOf.
+export function table(label, columns, rows, keyOf) {
+  // A phone shows no row of headings, and puts each cell's label before it.
+  const cell = (tag, kind, content, heading) => h(kind ? `${tag}.${kind}` : tag, { 'data-label': typeof heading === 'string' && heading }, content);
   return h('div.scroll', null, h('table', { 'aria-label': label },
     h('thead', null, h('tr', null, columns.map(([heading, , kind]) => cell('th', kind, heading)))),
-    h('tbody', null, rows.map(row => h('tr', null, columns.map(([, render, kind]) => cell('td', kind, render(row))))))));
+    h('tbody', null, rows.map(row => h('tr', { 'data-key': keyOf?.(row) }, columns.map(([heading, render, kind]) => cell('td', kind, render(row), heading)))))));
 }
 
 export const facts = entries => h('dl.facts', null,
   entries.filter(([, value]) => value != null && value !== '').map(([name, value]) => [h('dt', null, name), h('dd', null, value)]));
+
+export const localTime = iso => {
+  const date = new Date(iso ?? NaN);
+  return isNaN(date) ? '' : new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+};
+export const isoTime = local => local && new Date(local).toISOString();
+export const timeFields = ({ from, to }) => [
+  field('From', { type: 'datetime-local', name: 'from', step: 1, value: localTime(from) }),
+  field('Until', { type: 'datetime-local', name: 'to', step: 1, value: localTime(to) }),
+];
+
+export const searchForm = (onSearch, ...children) => h('form.filters', { role: 'search', onsubmit: event => {
+  event.preventDefault();
+  onSearch(Object.fromEntries([...new FormData(event.target)].map(([name, value]) => [name, value.trim()])));
+} }, children);
+
+export function pager(here, current, next, [firstLabel, nextLabel] = ['First page', 'Next page']) {
+  const to = (label, page) => h('a.button', { href: here({ page }), 'data-key': label }, label);
+  return h('div.actions', null, current && to(firstLabel, null), next && to(nextLabel, next));
+}
 
 const LEAST_BARS = 30;
 
@@ -97,23 +142,27 @@ export function toast(text) {
 }
 
 // Asks in a dialog. It stays open, with the reason, if the chosen action fails. A choice is [label, action, class].
+// The action gets the form's values, a way to say what it is doing, and a way to see whether the user has cancelled.
 export function ask(title, content, ...choices) {
-  const problem = h('div');
-  const form = h('form', { onsubmit: event => submit(event) }, h('h2', { id: 'question' }, title), content, problem,
+  const status = h('div');
+  const form = h('form', { onsubmit: event => submit(event) }, h('h2', { id: 'question' }, title), content, status,
     h('div.actions.reversed', null,
       choices.map(([label, , kind], index) => h(kind ? `button.${kind}` : 'button', { value: index }, label)),
       button('Cancel', () => dialog.close(), '', { autofocus: choices[0][2] === 'danger' })));
   const dialog = h('dialog', { 'aria-labelledby': 'question', onclose: () => dialog.remove() }, form);
+  const say = painter(status, working);
   let busy = false;
   async function submit(event) {
     event.preventDefault();
     if (busy) return;
     busy = true;
+    say('Working…');
     try {
-      await choices[event.submitter.value][1](Object.fromEntries(new FormData(form)), form);
+      await choices[event.submitter.value][1](Object.fromEntries(new FormData(form)), { say, isOpen: () => dialog.open });
       dialog.close();
     } catch (error) {
-      paint(problem, notice(error.message, 'bad'));
+      if (dialog.open) paint(status, notice(error.message, 'bad'));
+      else toast(error.message);
     }
     busy = false;
   }

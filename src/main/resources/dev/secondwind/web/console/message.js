@@ -1,31 +1,64 @@
 // One message in full.
-import { discard, edit, park, replay, runNow } from './actions.js';
+import { discard, park, replay, runNow } from './actions.js';
 import { address, get, page, session } from './api.js';
-import { badge, button, card, count, empty, facts, h, link, notice, paint, simpleName, table, time } from './dom.js';
+import { badge, button, card, count, empty, facts, h, link, notice, paint, simpleName, table, time, working } from './dom.js';
+import { edit } from './edit.js';
 import { jobStrip } from './jobs.js';
+import { DEAD, WAITING, outdate, search, snapshotBar } from './snapshot.js';
+import { STATUSES, reasonName, status } from './words.js';
 
-export async function messagePage(view, { queue, id }) {
+const AFTER = { REPLAY: 'REPLAYED', DISCARD: 'DISCARDED', RUN_NOW: 'RUN_NOW', PARK: 'DEAD_LETTERED' };
+
+// The address also holds the search that led here, for the way back.
+export async function messagePage(view, { id, list, ...place }) {
+  const { queue } = place;
+  const [back, heading, body] = [h('p'), h('div.heading'), h('div', null, working('Reading the queue…'))];
+  const showBack = kind => paint(back, link(page(kind.name, place), `← ${queue}`));
+  const bar = snapshotBar(view, queue, () => view.go(location.hash));
+  const strip = jobStrip(view, queue, job => {
+    outdate(place.snapshot);
+    bar.show(null);
+    showHeading(job.done > 0 ? status(STATUSES, AFTER[job.action]) : badge('No longer in the queue'));
+  });
+  const kinds = list === WAITING.name ? [WAITING, DEAD] : [DEAD, WAITING];
   view.title('Message');
-  const back = h('p', null, link(page('dead', { queue }), `← ${queue}`));
-  const waitingNote = empty('Reading the queue…');
-  paint(view.root, back, waitingNote);
-  const detail = await get(address(queue, `/messages/${encodeURIComponent(id)}`)).finally(() => waitingNote.remove());
+  showBack(kinds[0]);
+  paint(view.root, back, heading, strip.node, bar.node, body);
+
+  const { kind, found, detail } = await find(queue, id, kinds, place.snapshot).finally(() => paint(body));
+  if (!view.isOpen()) return;
+  if (!detail) return paint(body, notice('This message was not found. It may have been replayed, retried or discarded.'));
   const { message } = detail;
-  const actions = h('div.actions');
-  const strip = jobStrip(view, queue, job => job.done > 0 && mine.has(job.id) && paint(actions));
-  const mine = new Set();
+  if (kind !== kinds[0]) place = { queue };
+  place.snapshot = found.snapshot.id;
+  history.replaceState(null, '', page('message', { ...place, list: kind.name, id }));
   const scope = {
-    queue, selection: { ids: [message.ref] }, total: 1, what: message.id ? `The message ${message.id}` : 'This message',
-    started: job => (mine.add(job.id), strip.add(job)),
+    queue, selection: { ids: [message.ref], snapshot: place.snapshot, limit: 1 }, readAt: found.snapshot.readAt, total: 1,
+    what: message.id ? `The message ${message.id}` : 'This message', started: strip.add,
   };
-  paint(actions, session.writable && (detail.waiting
+  function showHeading(state, buttons) {
+    paint(heading, h('h1', null, message.id ?? 'A message without an id'), state,
+      session.messages && message.id && link(page('journal', { id: message.id }), 'Timeline'), h('div.actions', null, buttons));
+  }
+  showBack(kind);
+  showHeading(status(STATUSES, detail.waiting ? 'RETRYING' : 'DEAD_LETTERED'), !session.readOnly && (detail.waiting
     ? [button('Run now…', () => runNow(scope), 'primary'), button('Park…', () => park(scope))]
     : [button('Replay…', () => replay(scope), 'primary'), detail.editable && button('Edit and replay…', () => edit(scope, detail.body)), button('Discard…', () => discard(scope))]));
-  paint(view.root, back,
-    h('div.heading', null, h('h1', null, message.id ?? 'A message without an id'),
-      detail.waiting ? badge('Waiting retry', 'warn') : badge('Dead letter', 'bad'),
-      session.messages && message.id && link(page('journal', { id: message.id }), 'Timeline'), actions),
-    strip.node, details(detail));
+  bar.show(found);
+  paint(body, details(detail));
+}
+
+// A message moves between the two lists, and a snapshot is of one of them.
+async function find(queue, id, kinds, snapshot) {
+  for (const kind of kinds) {
+    const answer = search(queue, kind, { ids: id, size: 1, snapshot: kind === kinds[0] ? snapshot : null });
+    // Not every queue's retries can be seen.
+    const found = await (kind === kinds[0] ? answer : answer.catch(error => (error.status === 409 ? null : Promise.reject(error))));
+    if (found?.total > 0) {
+      return { kind, found, detail: await get(address(queue, `/messages/${found.messages[0].ref}`, { snapshot: found.snapshot.id })) };
+    }
+  }
+  return {};
 }
 
 export function details(detail) {
@@ -35,7 +68,7 @@ export function details(detail) {
     h('div.page', null,
       card('Failure', facts([
         ['Exception', message.exception && h('code', null, message.exception)], ['Message', message.exceptionMessage],
-        ['Thrown at', detail.frame && h('code', null, detail.frame)], ['Reason', message.reason],
+        ['Thrown at', detail.frame && h('code', null, detail.frame)], ['Reason', reasonName(message.reason)],
         [detail.waiting ? 'Due' : 'Failed', time(message.at)], ['Exchange', message.exchange || '(default)'], ['Routing key', message.routingKey]])),
       card(['Body ', h('span.muted', null, `${detail.bodyFormat}, ${count(detail.bodyBytes, 'byte')}`)],
         detail.truncated && notice('Only the start is shown. A JSON Lines export has all of it.'),

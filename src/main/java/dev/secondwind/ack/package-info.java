@@ -1,0 +1,5 @@
+/** A delivery's states, and when the broker hears that it is settled. */
+@NullMarked
+package dev.secondwind.ack;
+
+import org.jspecify.annotations.NullMarked;

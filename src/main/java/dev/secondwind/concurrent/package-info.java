@@ -1,0 +1,5 @@
+/** Threads, and ways to wait. */
+@NullMarked
+package dev.secondwind.concurrent;
+
+import org.jspecify.annotations.NullMarked;

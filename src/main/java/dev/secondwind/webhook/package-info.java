@@ -1,5 +1,0 @@
-/** Alerts about dead letters, grouped and posted to a URL. */
-@NullMarked
-package dev.secondwind.webhook;
-
-import org.jspecify.annotations.NullMarked;

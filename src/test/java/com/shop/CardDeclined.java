@@ -1,0 +1,3 @@
+package com.shop;
+
+class CardDeclined extends RuntimeException {}

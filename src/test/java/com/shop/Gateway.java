@@ -1,0 +1,6 @@
+package com.shop;
+
+interface Gateway {
+
+    void charge(String orderId, long cents);
+}

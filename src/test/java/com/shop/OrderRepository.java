@@ -1,0 +1,6 @@
+package com.shop;
+
+interface OrderRepository {
+
+    void save(Order order);
+}

@@ -1,0 +1,6 @@
+package com.shop;
+
+interface Pager {
+
+    void page(String text);
+}
