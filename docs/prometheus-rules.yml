@@ -18,6 +18,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.queue }} is parking messages ({{ $labels.reason }})."
+      - alert: SecondWindDeadLettersDeleted
+        expr: sum by (vhost, queue, reason) (increase(secondwind_evicted_total{reason!="delivery_limit"}[10m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "The broker is deleting dead letters of {{ $labels.queue }} ({{ $labels.reason }}). The log says how to stop it."
       - alert: SecondWindDeadLettersUnattended
         expr: max by (vhost, name) (secondwind_depth{role="dlq"}) > 0
         for: 1d
