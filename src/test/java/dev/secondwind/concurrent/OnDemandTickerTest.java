@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import java.time.Duration;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BooleanSupplier;
@@ -11,7 +12,8 @@ import org.junit.jupiter.api.Test;
 
 class OnDemandTickerTest {
 
-    private static final String NAME = "ticker-under-test";
+    /** Tests run at once, and each must see only its own thread. */
+    private final String name = "ticker-" + UUID.randomUUID();
 
     private final AtomicInteger rounds = new AtomicInteger();
 
@@ -56,12 +58,12 @@ class OnDemandTickerTest {
         assertThat(rounds).hasValue(expected);
     }
 
-    private static OnDemandTicker ticker(BooleanSupplier round) {
-        return new OnDemandTicker(NAME, Duration.ofMillis(5), round);
+    private OnDemandTicker ticker(BooleanSupplier round) {
+        return new OnDemandTicker(name, Duration.ofMillis(5), round);
     }
 
-    private static boolean hasThread() {
+    private boolean hasThread() {
         return Thread.getAllStackTraces().keySet().stream()
-                .anyMatch(thread -> thread.getName().startsWith(NAME));
+                .anyMatch(thread -> thread.getName().startsWith(name));
     }
 }
