@@ -17,6 +17,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
@@ -31,12 +32,20 @@ class PacingTest extends OperatorTest {
     private final List<String> handled = new CopyOnWriteArrayList<>();
 
     private void prepare(int letters, String source, String key, int value) {
+        prepare(letters, "quorum", source, key, value);
+    }
+
+    private void prepare(int letters, String type, String source, String key, int value) {
         fill(letters);
         client.delete(queue);
         if (source.equals("policy")) {
             management.setPolicy(vhost, "limit", "^" + queue + "$", Map.of(key, value));
         }
-        client.declare(queue, source.equals("policy") ? Map.of() : Map.of("x-" + key, value));
+        client.declare(
+                queue,
+                source.equals("policy")
+                        ? Map.of("x-queue-type", type)
+                        : Map.of("x-queue-type", type, "x-" + key, value));
     }
 
     private void consume(int prefetch, Duration work) throws IOException {
@@ -50,13 +59,6 @@ class PacingTest extends OperatorTest {
                     channel.basicAck(delivery.getEnvelope().getDeliveryTag(), false);
                 },
                 tag -> {});
-    }
-
-    private void prepareUnderPolicy(int letters, String type, String key, int value) {
-        fill(letters);
-        client.delete(queue);
-        management.setPolicy(vhost, "limit", "^" + queue + "$", Map.of(key, value));
-        client.declare(queue, Map.of("x-queue-type", type));
     }
 
     private void consumeUntilStuck(int prefetch) throws IOException {
@@ -112,7 +114,7 @@ class PacingTest extends OperatorTest {
     @ParameterizedTest
     @ValueSource(strings = {"classic", "quorum"})
     void aConsumerThatComesAndGoesWithoutTakingDoesNotHideWhatTheQueueDrops(String type) throws IOException {
-        prepareUnderPolicy(300, type, "max-length", 120);
+        prepare(300, type, "policy", "max-length", 120);
         var context = onlooker().start();
         DeadLetterOperations operations = context.getBean(DeadLetterOperations.class);
         Broker broker = context.getBean(Brokers.class).of(context.getBean(ConnectionFactory.class));
@@ -136,9 +138,32 @@ class PacingTest extends OperatorTest {
     }
 
     @ParameterizedTest
+    @CsvSource({"argument, 6000", "policy, 3000"})
+    void theFirstMessageDoesNotExpireWhenTheConsumerThatItWasSentForLeaves(String source, int ttl) throws Exception {
+        prepare(3, "classic", source, "message-ttl", ttl);
+        Channel full = client.connection().createChannel();
+        full.basicQos(1);
+        CompletableFuture<String> holding = new CompletableFuture<>();
+        full.basicConsume(queue, (tag, delivery) -> holding.complete(tag), tag -> {});
+        client.publish(queue, "fills the prefetch");
+        String consumerTag = holding.get();
+        DeadLetterOperations operations = operations(onlooker());
+
+        DeadLetterJob job = operations.start(queue, REPLAY_ALL, "ada");
+
+        await().during(Duration.ofMillis(100)).until(() -> client.depth(queue) == 1);
+        full.basicCancel(consumerTag);
+        await().until(() -> operations.job(job.id()).message().startsWith("Waiting for a consumer"));
+        assertThat(operations.job(job.id()).done()).isZero();
+        await().until(() -> client.depth(queue) == 0);
+        consume(250, Duration.ZERO);
+        assertAllHandled(operations, job, 3);
+    }
+
+    @ParameterizedTest
     @ValueSource(strings = {"classic", "quorum"})
     void aConsumerThatGetsStuckHoldsTheJobEvenUnderALimitBelowTheWindow(String type) throws IOException {
-        prepareUnderPolicy(1_500, type, "max-length", 2);
+        prepare(1_500, type, "policy", "max-length", 2);
         consumeUntilStuck(700);
         DeadLetterOperations operations = operations(onlooker());
 
@@ -155,7 +180,7 @@ class PacingTest extends OperatorTest {
     @ParameterizedTest
     @ValueSource(strings = {"classic", "quorum"})
     void aConsumerThatStartsJustAfterADropDoesNotHideIt(String type) throws IOException {
-        prepareUnderPolicy(300, type, "max-length", 120);
+        prepare(300, type, "policy", "max-length", 120);
         DeadLetterOperations operations = operations(onlooker());
 
         DeadLetterJob job = operations.start(queue, REPLAY_ALL, "ada");

@@ -121,7 +121,10 @@ final class BacklogThrottle {
         return room[0];
     }
 
-    /** Told of confirmed messages before their originals go. Returns those, of these or earlier ones, that were dropped. */
+    /**
+     * Told of confirmed messages before their originals go. Returns those, of these or earlier ones, that were dropped
+     * or are likely to be.
+     */
     List<StoredMessage> sent(List<StoredMessage> messages) {
         window.sent(messages.size());
         if (hadConsumer || messages.isEmpty()) {
@@ -129,10 +132,12 @@ final class BacklogThrottle {
         }
         long before = ready;
         long expected = before + messages.size();
-        // The consumer that these were sent for may have gone without taking any.
-        filling = filling || (refreshCounts() >= expected && consumers == 0);
+        filling = filling || consumerLeavesWithoutTaking(expected);
         if (!filling) {
             return List.of();
+        }
+        if (needsConsumer()) {
+            return messages;
         }
         ahead = ahead < 0 ? before : ahead;
         for (StoredMessage message : messages) {
@@ -164,6 +169,12 @@ final class BacklogThrottle {
                         ? ""
                         : "%d earlier messages left '%s' while it had no consumer: it has a TTL or a length limit. "
                                 .formatted(othersDropped, queue));
+    }
+
+    /** The consumer that the first message was sent for may only have been renewing the queue's lease. */
+    private boolean consumerLeavesWithoutTaking(long expected) {
+        BackOff.POLLING.pollWhile(() -> refreshCounts() >= expected && consumers > 0 && !job.isCancelled(), WATCH);
+        return ready >= expected && consumers == 0;
     }
 
     private void watch(long expected) {
@@ -225,8 +236,12 @@ final class BacklogThrottle {
         return (int) Math.max(0, room);
     }
 
+    private boolean needsConsumer() {
+        return history.drops || arguments.containsKey(Arguments.TTL) || arguments.containsKey("x-expires");
+    }
+
     private long roomWithoutConsumer(long limit) {
-        if (history.drops || arguments.containsKey(Arguments.TTL) || arguments.containsKey("x-expires")) {
+        if (needsConsumer()) {
             return 0;
         }
         // Limits are round numbers, so one message alone goes past each hundred.
