@@ -49,19 +49,21 @@ final class KeyedMemorySuite implements Suite {
     }
 
     public static void main(String[] arguments) throws Exception {
-        int port = Integer.parseInt(arguments[0]);
-        String vhost = arguments[1];
-        Options options = Options.parse(List.of(arguments).subList(2, arguments.length));
+        SmallJvm.Arguments given = SmallJvm.Arguments.parse(arguments);
+        Options options = given.options();
         int messages = options.messages().orElse(MESSAGES);
         // A small run only checks the counts, and so need not watch for long.
         Duration watched = Duration.ofMillis(Math.max(500, Math.min(30_000, messages)));
-        try (Client client = new Client(port, vhost)) {
+        try (Client client = new Client(given.port(), given.vhost())) {
             if (options.includes(ONE_KEY, Results.STARTER)) {
-                oneKey(new PeerQueues(port, vhost, client, options, ONE_KEY, new DeliveryCounter()), messages, watched);
+                oneKey(
+                        new PeerQueues(given.port(), given.vhost(), client, options, ONE_KEY, new DeliveryCounter()),
+                        messages,
+                        watched);
             }
             if (options.includes(OUTAGE, Results.STARTER)) {
                 outage(
-                        new PeerQueues(port, vhost, client, options, OUTAGE, new DeliveryCounter()),
+                        new PeerQueues(given.port(), given.vhost(), client, options, OUTAGE, new DeliveryCounter()),
                         messages / 10,
                         watched);
             }

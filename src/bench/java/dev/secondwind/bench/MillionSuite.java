@@ -3,7 +3,6 @@ package dev.secondwind.bench;
 import dev.secondwind.DeadLetterOperations.Selection;
 import dev.secondwind.concurrent.Threads;
 import dev.secondwind.rig.Rabbit;
-import java.lang.management.ManagementFactory;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
@@ -33,10 +32,10 @@ final class MillionSuite implements Suite {
     }
 
     public static void main(String[] arguments) {
-        Options options = Options.parse(List.of(arguments).subList(2, arguments.length));
+        SmallJvm.Arguments given = SmallJvm.Arguments.parse(arguments);
+        Options options = given.options();
         int most = options.messages().orElse(MESSAGES);
-        try (DeadLetterFixture fixture =
-                new DeadLetterFixture(Integer.parseInt(arguments[0]), arguments[1], options.bodySize())) {
+        try (DeadLetterFixture fixture = new DeadLetterFixture(given.port(), given.vhost(), options.bodySize())) {
             System.out.println("quorum queues, " + fixture.description());
             // The first round warms the JVM up.
             for (int messages : List.of(Math.max(3, most / 50), Math.max(3, most / 10), most)) {
@@ -44,13 +43,7 @@ final class MillionSuite implements Suite {
                 watch(fixture, "Group", messages, () -> fixture.search(Selection.ALL, messages));
                 if (messages == most) {
                     new SearchTimings(fixture, messages, 1).print();
-                    System.gc();
-                    System.out.printf(
-                            "%nLive heap with the snapshot: %d MB%n",
-                            ManagementFactory.getMemoryMXBean()
-                                            .getHeapMemoryUsage()
-                                            .getUsed()
-                                    >> 20);
+                    System.out.printf("%nLive heap with the snapshot: %.0f MB%n", SmallJvm.liveMegabytes());
                 }
                 watch(fixture, "Replay", messages, () -> fixture.replayLatestSnapshot(messages));
             }

@@ -6,8 +6,19 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Runs a suite's {@code main} in a limited heap. Its arguments are the broker's port, the virtual host, and the benchmark's own. */
+/** Runs a suite's {@code main} in a limited heap. */
 final class SmallJvm {
+
+    /** What that {@code main} is given. */
+    record Arguments(int port, String vhost, Options options) {
+
+        static Arguments parse(String[] arguments) {
+            return new Arguments(
+                    Integer.parseInt(arguments[0]),
+                    arguments[1],
+                    Options.parse(List.of(arguments).subList(2, arguments.length)));
+        }
+    }
 
     /** A system property of that JVM. */
     static final String MANAGEMENT_URI = "bench.management-uri";

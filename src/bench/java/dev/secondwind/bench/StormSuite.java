@@ -3,7 +3,6 @@ package dev.secondwind.bench;
 import dev.secondwind.rig.Client;
 import dev.secondwind.rig.Rabbit;
 import java.time.Duration;
-import java.util.List;
 
 final class StormSuite implements Suite {
 
@@ -27,12 +26,12 @@ final class StormSuite implements Suite {
     }
 
     public static void main(String[] arguments) throws Exception {
-        int port = Integer.parseInt(arguments[0]);
-        String vhost = arguments[1];
-        Options options = Options.parse(List.of(arguments).subList(2, arguments.length));
+        SmallJvm.Arguments given = SmallJvm.Arguments.parse(arguments);
+        Options options = given.options();
         int messages = options.messages().orElse(MESSAGES);
-        try (Client client = new Client(port, vhost)) {
-            PeerQueues queues = new PeerQueues(port, vhost, client, options, Results.STARTER, new DeliveryCounter());
+        try (Client client = new Client(given.port(), given.vhost())) {
+            PeerQueues queues = new PeerQueues(
+                    given.port(), given.vhost(), client, options, Results.STARTER, new DeliveryCounter());
             try (Worker worker = Peers.starter(queues)) {
                 double before = SmallJvm.liveMegabytes();
                 FlightRecording.around(options, () -> {
