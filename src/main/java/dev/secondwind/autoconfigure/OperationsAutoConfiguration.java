@@ -97,7 +97,7 @@ class OperationsAutoConfiguration {
                 targets,
                 buses,
                 pauses,
-                new QueueWarnings(evictions, formerRoutes),
+                new QueueWarnings(targets, evictions, formerRoutes),
                 new KeyOperations(keys),
                 settings,
                 instance,

@@ -72,6 +72,11 @@ public final class QueuePauseState {
         return paused;
     }
 
+    /** True during its probes too. */
+    public synchronized boolean isPausedByBreaker() {
+        return breaker != null && breaker.state() != State.CLOSED;
+    }
+
     public void add(Subscriber subscriber) {
         subscribers.add(subscriber);
     }

@@ -3,6 +3,7 @@ package dev.secondwind.listeners;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.secondwind.DeadLetterOperations;
 import dev.secondwind.Verdict;
 import dev.secondwind.queue.ConsumerObserver;
 import dev.secondwind.queue.CoveredQueue;
@@ -56,6 +57,23 @@ class BreakerTest extends ListenerTest {
         logs.await("resumes");
         await().until(() -> handled.size() + alerts.size() == 10_000);
         assertThat(alerts).hasSizeLessThanOrEqualTo(10);
+    }
+
+    @Test
+    void theOverviewWarnsForAsLongAsTheBreakerPauses() {
+        outage = true;
+        publishMany("order", 1_000);
+        startWithBreaker(application());
+        DeadLetterOperations operations = context.getBean(DeadLetterOperations.class);
+
+        logs.await("pauses");
+        assertThat(operations.queues().get(0).warnings())
+                .singleElement()
+                .satisfies(warning -> assertThat(warning.text()).contains("the breaker has paused"));
+
+        outage = false;
+        logs.await("resumes");
+        assertThat(operations.queues().get(0).warnings()).isEmpty();
     }
 
     @Test

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Locale;
 
 /** What operators should know about a queue, besides its counts. */
-public record QueueWarnings(Evictions evictions, FormerRoutes formerRoutes) {
+public record QueueWarnings(TargetQueues targets, Evictions evictions, FormerRoutes formerRoutes) {
 
     /** @param unpaused the consumers that the queue has although it is paused */
     List<Warning> of(TargetQueue target, AdminChannels admin, int unpaused) {
@@ -37,6 +37,12 @@ public record QueueWarnings(Evictions evictions, FormerRoutes formerRoutes) {
         if (unpaused > 0 && target.route() == null) {
             warnings.add(new Warning(
                     "A pause is set, but the queue is still consumed. Only consumers that use Second Wind obey a pause.",
+                    0,
+                    null));
+        }
+        if (targets.isPausedByBreaker(target)) {
+            warnings.add(new Warning(
+                    "Nearly everything fails, so the breaker has paused this instance's consumer. It resumes at the first success.",
                     0,
                     null));
         }

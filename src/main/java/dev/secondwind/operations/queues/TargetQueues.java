@@ -73,6 +73,11 @@ public final class TargetQueues implements ConsumerObserver {
         return released.contains(new Key(target.broker(), target.queue()));
     }
 
+    boolean isPausedByBreaker(TargetQueue target) {
+        return consumers.users(target.broker(), target.queue()).stream()
+                .anyMatch(queue -> queue.pauseState().isPausedByBreaker());
+    }
+
     synchronized void forget(TargetQueue target) {
         forget(new Key(target.broker(), target.queue()));
     }
