@@ -145,8 +145,8 @@ public final class QueuePauseState {
         }
     }
 
-    /** Returns whether the failure counts as an attempt. */
-    public boolean failed() {
+    /** Tells the breaker of a failure, and returns whether that counts as an attempt. */
+    public boolean breakerCountsFailure() {
         return breaker == null || step(breaker, breaker::failed);
     }
 

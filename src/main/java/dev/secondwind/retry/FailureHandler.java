@@ -46,7 +46,7 @@ public final class FailureHandler {
         });
     }
 
-    /** Counts a failed attempt and settles the delivery, unless something else has settled it. */
+    /** {@link #judge} and {@link #carryOut} in one step, for a caller that never retries in place. */
     public void fail(Delivery delivery, Throwable thrown) {
         Throwable failure = Causes.unwrap(thrown);
         Decision decision = judge(delivery, failure);
@@ -79,7 +79,7 @@ public final class FailureHandler {
         }
         if (looksLikeOutage(decision)
                 && !RetryRules.isChosenWait(failure)
-                && !queue.pauseState().failed()) {
+                && !queue.pauseState().breakerCountsFailure()) {
             // On its last attempt, it waits as long as it would have on its first.
             Decision again =
                     decision instanceof Decision.Retry ? decision : policy.decide(1, failure, verdict, Long.MAX_VALUE);

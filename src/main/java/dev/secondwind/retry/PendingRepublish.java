@@ -30,6 +30,8 @@ final class PendingRepublish {
     private final Set<PendingRepublish> pending;
     private final Delivery delivery;
     private final @Nullable Decision decision;
+
+    /** The copies that are not yet confirmed, plus one until {@link #seal}. */
     private final AtomicInteger unstored = new AtomicInteger(1);
 
     /** Set when the broker takes the original another way, so that the copies are withdrawn. */
