@@ -60,10 +60,11 @@ class VirtualHostsTest extends OperatorTest {
         await().until(() -> client.consumers(queue) == 0);
 
         assertThat(listener.calls).containsExactly("here#1");
-        assertThat(operations.queues())
+        // The replayed call can change the window, and the broker counts no consumer until that has subscribed again.
+        await().untilAsserted(() -> assertThat(operations.queues())
                 .extracting(
                         QueueSummary::queue, QueueSummary::deadLetters, QueueSummary::paused, QueueSummary::consumers)
-                .containsExactlyInAnyOrder(tuple(here, 1L, true, 0), tuple(there, 0L, false, 1));
+                .containsExactlyInAnyOrder(tuple(here, 1L, true, 0), tuple(there, 0L, false, 1)));
         assertThat(operations.jobs())
                 .extracting(job -> job.action() + " " + job.queue())
                 .containsExactly("PAUSE " + here, "REPLAY " + there);
